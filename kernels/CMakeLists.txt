@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.25)
+if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
+  project(FuseKernels LANGUAGES C CXX)
+  include(../cmake/Defaults.cmake)
+endif()

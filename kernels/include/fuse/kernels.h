@@ -1,0 +1,164 @@
+//===- kernels.h - The C ABI of Fuse's kernels --------------------*- C -*-===//
+//
+// One interface for every device. A kernel takes a context, which selects the
+// device, and one struct of strided views and options. All data pointers are
+// memory of that device. Outputs must not overlap inputs.
+//
+// The kernels take f32, f16 and bf16, and accumulate in f32. All views of one
+// call have the same element type. Views may be empty.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef FUSE_KERNELS_H
+#define FUSE_KERNELS_H
+
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef enum FuseStatus {
+  FUSE_OK = 0,
+  FUSE_INVALID_ARGUMENT = 1,
+  /// The inputs' sizes break what a program was compiled for.
+  FUSE_SHAPE_MISMATCH = 2,
+  FUSE_OUT_OF_MEMORY = 3,
+  /// The device is missing, or it or one of its libraries failed.
+  FUSE_DEVICE_ERROR = 4,
+} FuseStatus;
+
+/// Describes this thread's last failure. Valid until its next one.
+const char *fuseLastError(void);
+
+typedef enum FuseDevice { FUSE_CPU = 0, FUSE_CUDA = 1 } FuseDevice;
+
+/// Compiled programs store these numbers.
+typedef enum FuseElementType {
+  FUSE_F32 = 0,
+  FUSE_F16 = 1,
+  FUSE_BF16 = 2,
+  FUSE_F64 = 3,
+  FUSE_I8 = 4,
+  FUSE_I16 = 5,
+  FUSE_I32 = 6,
+  FUSE_I64 = 7,
+  FUSE_U8 = 8,
+  FUSE_U16 = 9,
+  FUSE_U32 = 10,
+  FUSE_U64 = 11,
+  /// One byte, 0 or 1.
+  FUSE_BOOL = 12,
+} FuseElementType;
+
+enum { FUSE_MAX_RANK = 8 };
+
+/// A strided tensor. Strides count elements and are not negative; a stride of
+/// zero broadcasts an input. `data` is aligned to the element's size. An
+/// optional view is absent when it is all zeros.
+typedef struct FuseView {
+  void *data;
+  FuseElementType type;
+  int32_t rank;
+  int64_t sizes[FUSE_MAX_RANK];
+  int64_t strides[FUSE_MAX_RANK];
+} FuseView;
+
+//===----------------------------------------------------------------------===//
+// Context
+//===----------------------------------------------------------------------===//
+
+/// A device with its scratch memory and caches, for one thread at a time.
+typedef struct FuseContext FuseContext;
+
+typedef struct FuseContextOptions {
+  FuseDevice device;
+  /// CPU threads; 0 takes OpenMP's default.
+  int32_t threads;
+  /// The cudaStream_t on which CUDA kernels are queued; null makes a new one.
+  void *stream;
+} FuseContextOptions;
+
+FuseStatus fuseContextCreate(const FuseContextOptions *options,
+                             FuseContext **context);
+void fuseContextDestroy(FuseContext *context);
+
+//===----------------------------------------------------------------------===//
+// GEMM: out = activation(a * b + bias)
+//===----------------------------------------------------------------------===//
+
+/// Compiled programs store these numbers.
+typedef enum FuseActivation {
+  FUSE_ACTIVATION_NONE = 0,
+  FUSE_ACTIVATION_RELU = 1,
+  FUSE_ACTIVATION_GELU_ERF = 2,
+  FUSE_ACTIVATION_GELU_TANH = 3,
+} FuseActivation;
+
+/// A copy of a constant [K, N] matrix in the layout that the device prefers.
+typedef struct FusePackedMatrix FusePackedMatrix;
+
+FuseStatus fusePackMatrix(FuseContext *context, const FuseView *matrix,
+                          FusePackedMatrix **packed);
+void fusePackedMatrixDestroy(FusePackedMatrix *packed);
+
+/// `a`, `b` and `out` have one rank and equal batch sizes. In `a` and `b`, one
+/// of the last two strides is 1 and the other spans that dimension; the stride
+/// of a dimension of size 1 means nothing.
+typedef struct FuseGemmArgs {
+  FuseView a; ///< [..., M, K]
+  FuseView b; ///< [..., K, N]
+  /// If set, the ranks are 2 and `b`'s data and strides are not read.
+  const FusePackedMatrix *packedB;
+  FuseView bias; ///< Optional, [N], contiguous.
+  FuseView out;  ///< [..., M, N], contiguous.
+  FuseActivation activation;
+} FuseGemmArgs;
+
+FuseStatus fuseGemm(FuseContext *context, const FuseGemmArgs *args);
+
+//===----------------------------------------------------------------------===//
+// Attention: out = softmax(scale * q * k^T + bias) * v
+//===----------------------------------------------------------------------===//
+
+enum { FUSE_MAX_HEAD_SIZE = 256 };
+
+/// The last stride of `q`, `k`, `v` and `out` is 1. The score of a key is
+/// rounded to f32 after scaling and again after the bias is added, so a row
+/// that a huge finite bias hides entirely is uniform, as in the unfused graph.
+typedef struct FuseAttentionArgs {
+  FuseView q;    ///< [batch, queries, heads, D]
+  FuseView k;    ///< [batch, keys, heads, D]
+  FuseView v;    ///< [batch, keys, heads, Dv]
+  FuseView bias; ///< Optional, [batch, heads, queries, keys], any strides.
+  FuseView out;  ///< [batch, queries, heads, Dv]
+  float scale;
+  /// If not zero, a row whose softmax is NaN (all of its scores are -inf, or
+  /// one is NaN or +inf) gives zeros instead of NaN.
+  int32_t nanGuard;
+} FuseAttentionArgs;
+
+FuseStatus fuseAttention(FuseContext *context, const FuseAttentionArgs *args);
+
+//===----------------------------------------------------------------------===//
+// Layer norm: out = normalize(x + residual) * scale + shift
+//===----------------------------------------------------------------------===//
+
+/// Each row is normalized on its own. Every view's last stride is 1.
+typedef struct FuseLayerNormArgs {
+  FuseView x;        ///< [rows, N]
+  FuseView residual; ///< Optional, [rows, N].
+  FuseView scale;    ///< Optional, [N].
+  FuseView shift;    ///< Optional, [N].
+  FuseView out;      ///< [rows, N]
+  FuseView sum;      ///< Optional output, [rows, N]: x + residual.
+  float epsilon;
+} FuseLayerNormArgs;
+
+FuseStatus fuseLayerNorm(FuseContext *context, const FuseLayerNormArgs *args);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif // FUSE_KERNELS_H
