@@ -19,6 +19,13 @@
 /// Each backend derives its own.
 struct FusePackedMatrix {
   virtual ~FusePackedMatrix() = default;
+
+  /// What was packed and where. The C ABI records this to check later calls.
+  struct {
+    FuseDevice device;
+    FuseElementType type;
+    int64_t rows, columns;
+  } origin = {};
 };
 
 namespace fuse::kernels {
