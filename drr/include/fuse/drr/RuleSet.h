@@ -1,0 +1,51 @@
+// A checked set of rules, and the two greedy drivers that apply it.
+
+#ifndef FUSE_DRR_RULESET_H
+#define FUSE_DRR_RULESET_H
+
+#include "fuse/drr/Rule.h"
+
+#include <memory>
+
+namespace mlir {
+class RewritePatternSet;
+} // namespace mlir
+
+namespace fuse::drr {
+
+struct ApplyOptions {
+  bool allowApproximate = false;
+};
+
+/// Loading reports errors as MLIR diagnostics at their place in the rule's
+/// file, and loads the dialects that the rules name. A loaded set may be
+/// applied on several threads at once.
+class RuleSet {
+public:
+  explicit RuleSet(mlir::MLIRContext *context, NativeRegistry natives = {});
+  ~RuleSet();
+
+  /// Puts a phase after those already named. Rules name phases the same way.
+  void addPhase(llvm::StringRef name);
+
+  mlir::LogicalResult add(Rule rule);
+  mlir::LogicalResult addText(llvm::StringRef text, llvm::StringRef fileName);
+  mlir::LogicalResult addFile(llvm::StringRef path);
+
+  /// Rewrites the ops nested in `root` to a fixed point, phase by phase.
+  /// Fails, naming the rules, if they loop. Returns the number of rewrites.
+  mlir::FailureOr<uint64_t> apply(mlir::Operation *root,
+                                  ApplyOptions options = {}) const;
+
+  /// Adds the rules of all phases as patterns, which may outlive this set.
+  void populatePatterns(mlir::RewritePatternSet &patterns,
+                        ApplyOptions options = {}) const;
+
+private:
+  struct Impl;
+  std::unique_ptr<Impl> impl;
+};
+
+} // namespace fuse::drr
+
+#endif // FUSE_DRR_RULESET_H
