@@ -116,14 +116,16 @@ int64_t getSpannedBytes(const FuseView &view) {
     return -1;
   if (isEmpty(view))
     return 0;
-  int64_t span = 1, elements = getElementBytes(view.type), step;
-  for (int i = 0; i < view.rank; ++i)
-    if (__builtin_mul_overflow(elements, view.sizes[i], &elements) ||
-        __builtin_mul_overflow(view.sizes[i] - 1, view.strides[i], &step) ||
-        __builtin_add_overflow(span, step, &span))
-      return -1;
-  return __builtin_mul_overflow(span, getElementBytes(view.type), &span) ? -1
-                                                                         : span;
+  // Doubles cannot overflow here, and are exact below the limit.
+  double span = 1, elements = 1;
+  for (int i = 0; i < view.rank; ++i) {
+    elements *= view.sizes[i];
+    span += (view.sizes[i] - 1.0) * view.strides[i];
+  }
+  int64_t bytes = getElementBytes(view.type);
+  if (std::max(span, elements) * bytes > maxTensorBytes)
+    return -1;
+  return static_cast<int64_t>(span) * bytes;
 }
 
 void checkArguments(const FuseGemmArgs &args) {

@@ -4,6 +4,7 @@
 
 #include "common/Checks.h"
 #include "common/Failure.h"
+#include "cpu/CpuBackend.h"
 
 #include <dlfcn.h>
 #include <filesystem>
@@ -32,10 +33,14 @@ createCudaBackend(const FuseContextOptions &options) {
 
 FuseContext::FuseContext(const FuseContextOptions &options)
     : device(options.device) {
-  if (options.threads < 0)
-    reject("the number of threads is ", options.threads,
-           ", expected at least 0");
-  if (device == FUSE_CUDA)
+  // OpenMP ends the process if it cannot start a thread.
+  constexpr int maxThreads = 1024;
+  if (options.threads < 0 || options.threads > maxThreads)
+    reject("the number of threads is ", options.threads, ", expected 0 to ",
+           maxThreads);
+  if (device == FUSE_CPU)
+    backend = cpu::createBackend(options.threads);
+  else if (device == FUSE_CUDA)
     backend = createCudaBackend(options);
   else
     reject("unknown device ", +device);

@@ -26,12 +26,14 @@ template <typename... Parts>
 template <typename Range>
 std::string formatList(const Range &items) {
   std::ostringstream text;
+  text << '[';
   const char *separator = "";
   for (const auto &item : items) {
     text << separator << item;
     separator = ", ";
   }
-  return "[" + text.str() + "]";
+  text << ']';
+  return text.str();
 }
 
 } // namespace fuse::kernels

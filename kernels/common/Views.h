@@ -30,6 +30,8 @@ inline bool isEmpty(const FuseView &view) {
 struct MatrixLayout {
   bool columnMajor;
   int64_t leadingStride;
+
+  auto operator<=>(const MatrixLayout &) const = default;
 };
 
 /// Fails if the view is not a valid operand of a GEMM.
