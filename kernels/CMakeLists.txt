@@ -37,7 +37,14 @@ add_library(FuseKernels SHARED
   cpu/LayerNorm.cpp
   cpu/Memory.cpp
   cpu/OneDnn.cpp
-  cpu/SharedObject.cpp)
+  cpu/SharedObject.cpp
+  runtime/Arena.cpp
+  runtime/Image.cpp
+  runtime/Module.cpp
+  runtime/Program.cpp
+  runtime/Schedule.cpp
+  runtime/Sizes.cpp
+  runtime/Verify.cpp)
 target_include_directories(FuseKernels
   PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
   PRIVATE .)

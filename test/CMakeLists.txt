@@ -1,2 +1,3 @@
 find_package(GTest REQUIRED)
 add_subdirectory(kernels)
+add_subdirectory(runtime)
