@@ -57,3 +57,5 @@ target_compile_options(FuseKernels PRIVATE
 # Code for AVX-512, AVX2 and the baseline. Tiles need vectors of a fixed size.
 target_compile_definitions(FuseKernels PRIVATE
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
+
+add_subdirectory(cuda)
