@@ -1,0 +1,65 @@
+# The simulated CUDA device: stand-ins for NVIDIA's libraries in <build>/sim.
+# They are never installed.
+
+if(NOT FUSE_HAS_CUDA)
+  return()
+endif()
+
+find_package(CUDAToolkit REQUIRED)
+set(sim_dir ${PROJECT_BINARY_DIR}/sim)
+
+# Builds lib<name>.so.<major>. As in NVIDIA's, that is also the symbols' version.
+function(add_stand_in target name)
+  add_library(${target} SHARED ${ARGN})
+  target_include_directories(${target} PUBLIC .)
+  target_include_directories(${target} SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
+  target_link_options(${target} PRIVATE LINKER:--default-symver LINKER:-Bsymbolic-functions)
+  # Models run on it in every kind of build.
+  target_compile_options(${target} PRIVATE -O3 -fno-semantic-interposition)
+  set_target_properties(${target} PROPERTIES
+    OUTPUT_NAME ${name} SOVERSION ${CUDAToolkit_VERSION_MAJOR} LIBRARY_OUTPUT_DIRECTORY ${sim_dir})
+endfunction()
+
+add_stand_in(FuseSimRuntime cudart
+  device/Grid.cpp
+  device/Memory.cpp
+  device/Module.cpp
+  device/Scope.cpp
+  device/SharedMemory.cpp
+  device/Warp.cpp
+  instructions/Bits.cpp
+  instructions/Compare.cpp
+  instructions/Control.cpp
+  instructions/Convert.cpp
+  instructions/Decoder.cpp
+  instructions/Float.cpp
+  instructions/Integer.cpp
+  instructions/LoadStore.cpp
+  instructions/Matrix.cpp
+  instructions/Move.cpp
+  libraries/RuntimeDevice.cpp
+  libraries/RuntimeKernels.cpp
+  ptx/Lexer.cpp
+  ptx/Parser.cpp
+  ptx/Type.cpp)
+target_precompile_headers(FuseSimRuntime PRIVATE
+  <algorithm> <cmath> <functional> <map> <sstream> <unordered_map> <variant> <vector>)
+
+add_stand_in(FuseSimCublasLt cublasLt
+  libraries/CublasLtDescriptors.cpp
+  libraries/CublasLtMatmul.cpp)
+target_link_libraries(FuseSimCublasLt PUBLIC FuseSimRuntime)
+
+function(add_sim_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "COMMAND;ENVIRONMENT")
+  add_test(NAME ${name} COMMAND ${arg_COMMAND})
+  set_tests_properties(${name} PROPERTIES
+    ENVIRONMENT "LD_LIBRARY_PATH=${sim_dir};${arg_ENVIRONMENT}")
+endfunction()
+
+add_sim_test(kernels-cuda-sim COMMAND fuse-kernel-tests --device=cuda)
+foreach(refused activations epilogues)
+  add_sim_test(kernels-cuda-sim-no-${refused}
+    COMMAND fuse-kernel-tests --device=cuda --gtest_filter=Gemm*
+    ENVIRONMENT FUSE_SIM_NO_ALGORITHM=${refused})
+endforeach()
