@@ -10,6 +10,10 @@ add_subdirectory(kernels)
 
 if(FUSE_BUILD_COMPILER)
   include(cmake/FuseMLIR.cmake)
+  add_subdirectory(drr)
+  add_subdirectory(lib/Pipelines)
+  add_subdirectory(lib/Plugin)
+  add_subdirectory(tools/fuse-opt)
 endif()
 
 if(FUSE_BUILD_TESTS)

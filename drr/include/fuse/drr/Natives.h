@@ -31,9 +31,10 @@ private:
   wrapTyped(std::function<Result(const MatchContext &, Params...)> function) {
     auto call = [function = std::move(function)](const MatchContext &match,
                                                  Datum::List arguments) {
-      [[maybe_unused]] const Datum *next = arguments.data();
-      std::tuple<std::optional<std::decay_t<Params>>...> typed{
-          (next++)->as<std::decay_t<Params>>()...};
+      auto typed = [&]<size_t... indices>(std::index_sequence<indices...>) {
+        return std::make_tuple(
+            arguments[indices].as<std::decay_t<Params>>()...);
+      }(std::index_sequence_for<Params...>());
       return std::apply(
           [&](auto &...argument) {
             if (!(argument.has_value() && ...))

@@ -1,0 +1,122 @@
+// A rule after loading: names are slots, and each root has a search plan.
+
+#ifndef FUSE_DRR_COMPILEDRULE_H
+#define FUSE_DRR_COMPILEDRULE_H
+
+#include "OpInfo.h"
+#include "fuse/drr/Rule.h"
+
+namespace fuse::drr {
+
+/// A value of either side. A redefined name has one slot on each.
+struct ValueSlot {
+  std::string name;
+  /// The source op that defines it.
+  std::optional<unsigned> producer;
+  /// The slot that takes over its uses.
+  std::optional<unsigned> replacement;
+};
+
+/// An attribute variable, or a dimension.
+struct VariableSlot {
+  std::string name;
+  bool isDimension = false;
+  /// Bound as `*B`.
+  bool isPack = false;
+};
+
+struct AttrExpr {
+  AttrInfo attr;
+  const Expr *expr;
+};
+
+struct RuleOp {
+  SourceLoc loc;
+  std::shared_ptr<const OpInfo> info;
+  /// Value slots. Absent operands are left out.
+  llvm::SmallVector<unsigned, 4> operands, results;
+  Segments operandSegments, resultSegments;
+  llvm::SmallVector<AttrExpr, 2> attributes;
+};
+
+struct SourceOp : RuleOp {
+  llvm::SmallVector<AttrInfo, 2> unmentioned;
+  bool isCommutative = false;
+  /// No source op reads it.
+  bool isRoot = true;
+  bool isErased = true;
+  /// It is erased, or one of its results is replaced.
+  bool isRewritten = true;
+};
+
+struct ResultOp : RuleOp {
+  struct Typing {
+    const TypeSpec *stated;
+    /// The source value whose type it must keep.
+    std::optional<unsigned> replaced;
+  };
+  llvm::SmallVector<Typing, 1> types;
+};
+
+/// A pattern that some aspect of a source value must fit.
+struct ValueCondition {
+  enum class Aspect { Constant, Shape, ElementType, WholeType };
+  Aspect aspect;
+  unsigned value;
+  const Expr *pattern;
+};
+
+/// Finds one source op from the values that earlier steps have bound. Steps
+/// hold no state, so that plans can be merged into a decision tree.
+struct MatchStep {
+  enum class Kind {
+    Anchor,   ///< The op at hand
+    Producer, ///< The definition of the one value in `via`
+    User,     ///< Any user of the values in `via`
+  };
+  Kind kind;
+  unsigned op;
+  llvm::SmallVector<unsigned, 2> via;
+  /// For each result, then each operand: whether this step is the first to see
+  /// that value. It then binds the slot, and otherwise compares with it.
+  llvm::SmallVector<bool, 8> binds;
+};
+
+using MatchPlan = llvm::SmallVector<MatchStep, 0>;
+
+/// Points into its own `form`, and so is never copied.
+struct CompiledRule {
+  explicit CompiledRule(Rule form) : form(std::move(form)) {}
+  CompiledRule(const CompiledRule &) = delete;
+
+  Rule form;
+  unsigned benefit = 0;
+  /// The source's slots come first.
+  std::vector<ValueSlot> values;
+  unsigned numSourceValues = 0;
+  std::vector<VariableSlot> variables;
+  std::vector<SourceOp> source;
+  /// Indices into `source`, with each op before those that it reads.
+  llvm::SmallVector<unsigned> usersFirst;
+  std::vector<ValueCondition> conditions;
+  std::vector<ResultOp> result;
+  /// Those of all the rule's dialects.
+  llvm::SmallVector<const DialectAdapter *, 1> adapters;
+  std::vector<MatchPlan> plans;
+
+  const SourceOp &getAnchor(const MatchPlan &plan) const {
+    return source[plan.front().op];
+  }
+};
+
+/// Checks a rule and compiles it. Reports every error and then returns null.
+std::unique_ptr<CompiledRule> compileRule(Rule form, mlir::MLIRContext *context,
+                                          const NativeRegistry &natives,
+                                          OpInfoCache &ops);
+
+/// Plans the search from one source op. Ops that it cannot reach get no step.
+MatchPlan planMatch(const CompiledRule &rule, unsigned anchor);
+
+} // namespace fuse::drr
+
+#endif // FUSE_DRR_COMPILEDRULE_H

@@ -1,0 +1,449 @@
+// Checks a rule and compiles it: the source's graph, its patterns, the result,
+// which ops stay, and last the search plans.
+
+#include "CompiledRule.h"
+#include "Scope.h"
+#include "mlir/IR/OpDefinition.h"
+#include "mlir/Interfaces/InferTypeOpInterface.h"
+#include "llvm/ADT/SmallBitVector.h"
+
+using namespace mlir;
+using namespace fuse::drr;
+using Kind = Expr::Kind;
+using Aspect = ValueCondition::Aspect;
+
+/// Every order of a commutative op's operands is tried.
+constexpr unsigned maxCommutativeOperands = 6;
+/// The largest that a PatternBenefit holds.
+constexpr unsigned maxBenefit = 65534;
+
+static bool isValueName(const Expr &expr) {
+  return expr.kind == Kind::Name || expr.kind == Kind::Wildcard;
+}
+
+static bool isStated(const TypeSpec &type) {
+  return type.shape || type.element || type.whole;
+}
+
+/// Gives each value one segment, and the first segment any surplus.
+static Segments getSegments(ArrayRef<ValueRef> refs, unsigned numSegments) {
+  Segments sizes(numSegments, 0);
+  if (numSegments == 0)
+    return sizes;
+  size_t surplus = refs.size() - std::min<size_t>(refs.size(), numSegments);
+  for (auto [index, ref] : llvm::enumerate(refs))
+    sizes[index - std::min(index, surplus)] += !ref.expr.isNone();
+  return sizes;
+}
+
+namespace {
+
+class Compiler {
+public:
+  Compiler(CompiledRule &rule, MLIRContext *context,
+           const NativeRegistry &natives, OpInfoCache &ops)
+      : rule(rule), form(rule.form), ops(ops),
+        errors(context, form.file, form.loc), scope(rule, natives, errors) {}
+
+  bool run() {
+    if (std::max(form.source.size(), form.result.size()) > maxStatements) {
+      errors.error(form.loc) << "a source or result holds at most "
+                             << maxStatements << " statements";
+      return false;
+    }
+    compileSource();
+    for (Expr &constraint : form.constraints)
+      scope.resolveExpr(constraint);
+    compileResult();
+    rule.benefit = form.benefit.value_or(rule.source.size());
+    if (rule.benefit > maxBenefit)
+      errors.error(form.loc) << "a benefit is at most " << maxBenefit;
+    if (errors.hadError() || !sortSource())
+      return false;
+    decideWhatStays();
+    if (!errors.hadError())
+      planMatches();
+    return !errors.hadError();
+  }
+
+private:
+  void checkArity(const Statement &statement, const OpInfo::Arity &arity,
+                  size_t count, StringRef what) {
+    if (arity.count && *arity.count != count)
+      errors.error(statement.loc) << "'" << statement.op << "' has "
+                                  << *arity.count << what << ", not " << count;
+  }
+
+  /// Does what is alike on both sides, once `op` has its values.
+  void compileOp(Statement &statement, RuleOp &op) {
+    op.loc = statement.loc;
+    op.info = ops.get(statement.op, errors.getContext());
+    if (!op.info) {
+      errors.error(op.loc) << "unknown op '" << statement.op << "'";
+      return;
+    }
+    const OpInfo &info = *op.info;
+    if (info.name.hasTrait<OpTrait::IsTerminator>())
+      errors.error(op.loc) << "a rule cannot hold a terminator";
+    if (info.adapter && !llvm::is_contained(rule.adapters, info.adapter))
+      rule.adapters.push_back(info.adapter);
+    checkArity(statement, info.operands, op.operands.size(), " operand(s)");
+    checkArity(statement, info.results, op.results.size(), " result(s)");
+    op.operandSegments =
+        getSegments(statement.operands, info.operands.numSegments);
+    op.resultSegments =
+        getSegments(statement.results, info.results.numSegments);
+
+    for (NamedExpr &named : statement.attributes) {
+      std::optional<AttrInfo> attr = info.findAttribute(named.name);
+      if (!attr)
+        errors.error(named.loc) << "'" << statement.op << "' has no attribute '"
+                                << named.name << "'";
+      else if (mentions(op, *attr))
+        errors.error(named.loc) << "'" << named.name << "' is given twice";
+      else
+        op.attributes.push_back({*attr, &named.value});
+    }
+  }
+
+  static bool mentions(const RuleOp &op, const AttrInfo &attr) {
+    return llvm::any_of(op.attributes, [&](const AttrExpr &mentioned) {
+      return mentioned.attr.name == attr.name;
+    });
+  }
+
+  /// Makes the slot of a name on the left, which `defined` must not yet hold.
+  unsigned define(const Expr &name, llvm::StringMap<unsigned> &defined) {
+    unsigned slot = scope.addValue(name);
+    if (!isValueName(name))
+      errors.error(name.loc) << "expected a value's name";
+    else if (name.kind == Kind::Name &&
+             !defined.try_emplace(name.text, slot).second)
+      errors.error(name.loc) << "'" << name.text << "' is defined twice";
+    return slot;
+  }
+
+  void addCondition(Aspect aspect, unsigned slot, Expr &pattern) {
+    rule.conditions.push_back({aspect, slot, &pattern});
+    patterns.emplace_back(&pattern, aspect == Aspect::Shape);
+  }
+
+  void addTypeConditions(unsigned slot, TypeSpec &type) {
+    if (type.shape)
+      addCondition(Aspect::Shape, slot, *type.shape);
+    if (type.element)
+      addCondition(Aspect::ElementType, slot, *type.element);
+    if (type.whole)
+      addCondition(Aspect::WholeType, slot, *type.whole);
+  }
+
+  unsigned compileSourceOperand(ValueRef &operand) {
+    std::optional<unsigned> known;
+    if (operand.expr.kind == Kind::Name)
+      known = scope.findValue(operand.expr.text);
+    unsigned slot = known ? *known : scope.addValue(operand.expr);
+    if (!isValueName(operand.expr))
+      addCondition(Aspect::Constant, slot, operand.expr);
+    addTypeConditions(slot, operand.type);
+    return slot;
+  }
+
+  void defineSourceValues(Statement &statement,
+                          llvm::StringMap<unsigned> &defined) {
+    SmallVector<unsigned, 4> slots;
+    for (ValueRef &result : statement.results) {
+      slots.push_back(define(result.expr, defined));
+      addTypeConditions(slots.back(), result.type);
+    }
+    if (!statement.op.empty()) {
+      for (unsigned slot : slots)
+        rule.values[slot].producer = rule.source.size();
+      SourceOp &op = rule.source.emplace_back();
+      op.results = slots;
+      op.isErased = !statement.keep;
+      return;
+    }
+    if (slots.size() != 1 || isValueName(statement.operands.front().expr)) {
+      errors.error(statement.loc) << "expected an op or one constant";
+      return;
+    }
+    addCondition(Aspect::Constant, slots[0], statement.operands.front().expr);
+    namedConstants.emplace_back(slots[0], statement.loc);
+  }
+
+  void compileSourceOp(Statement &statement, SourceOp &op) {
+    for (ValueRef &operand : statement.operands)
+      if (!operand.expr.isNone())
+        op.operands.push_back(compileSourceOperand(operand));
+    for (NamedExpr &named : statement.attributes)
+      patterns.emplace_back(&named.value, false);
+    compileOp(statement, op);
+    if (!op.info)
+      return;
+    for (const AttrInfo &attr : op.info->attributes)
+      if (!mentions(op, attr))
+        op.unmentioned.push_back(attr);
+    op.isCommutative = op.info->name.hasTrait<OpTrait::IsCommutative>();
+    if (op.isCommutative && op.operands.size() > maxCommutativeOperands)
+      errors.error(op.loc) << "a commutative op takes at most "
+                           << maxCommutativeOperands << " operands in a source";
+  }
+
+  void compileSource() {
+    llvm::StringMap<unsigned> defined;
+    for (Statement &statement : form.source)
+      defineSourceValues(statement, defined);
+    if (rule.source.empty())
+      errors.error(form.loc) << "the source has no op";
+    auto op = rule.source.begin();
+    for (Statement &statement : form.source)
+      if (!statement.op.empty())
+        compileSourceOp(statement, *op++);
+    rule.numSourceValues = rule.values.size();
+
+    for (auto [slot, loc] : namedConstants)
+      if (!isReadBy(rule.source, slot))
+        errors.error(loc) << "no source op reads this constant";
+    for (auto [pattern, isShape] : patterns)
+      scope.declare(*pattern, isShape);
+    for (auto [pattern, isShape] : patterns)
+      scope.resolvePattern(*pattern);
+  }
+
+  template <typename Ops>
+  static bool isReadBy(const Ops &readers, unsigned slot) {
+    return llvm::any_of(readers, [&](const RuleOp &op) {
+      return llvm::is_contained(op.operands, slot);
+    });
+  }
+
+  std::optional<unsigned> findSourceValue(const Expr &name) const {
+    std::optional<unsigned> slot = scope.findValue(name.text);
+    return name.kind == Kind::Name && slot && *slot < rule.numSourceValues
+               ? slot
+               : std::nullopt;
+  }
+
+  bool isRedefined(StringRef name) const {
+    return llvm::any_of(form.result, [&](const Statement &statement) {
+      return llvm::any_of(statement.results, [&](const ValueRef &result) {
+        return result.expr.text == name;
+      });
+    });
+  }
+
+  unsigned compileResultOperand(const ValueRef &operand) {
+    const Expr &name = operand.expr;
+    if (name.kind != Kind::Name || isStated(operand.type)) {
+      errors.error(name.loc)
+          << "an operand in a result is a bare name or 'none'";
+      return 0;
+    }
+    if (auto found = resultValues.find(name.text); found != resultValues.end())
+      return found->second;
+    std::optional<unsigned> slot = findSourceValue(name);
+    if (isRedefined(name.text))
+      errors.error(name.loc)
+          << "the result reads '" << name.text << "' before it defines it";
+    else if (!slot)
+      errors.error(name.loc) << "unknown name '" << name.text << "'";
+    return slot.value_or(0);
+  }
+
+  /// Lets `slot` replace the source value called `name`, if there is one.
+  std::optional<unsigned> replace(const Expr &name, unsigned slot) {
+    std::optional<unsigned> replaced = findSourceValue(name);
+    if (!replaced)
+      return std::nullopt;
+    ValueSlot &value = rule.values[*replaced];
+    if (!value.producer)
+      errors.error(name.loc)
+          << "'" << name.text << "' is an input, and cannot be replaced";
+    else if (!rule.source[*value.producer].isErased)
+      errors.error(name.loc)
+          << "'" << name.text << "' is marked 'keep', and cannot be replaced";
+    value.replacement = slot;
+    return replaced;
+  }
+
+  void compileForward(const Statement &statement) {
+    const ValueRef &target = statement.results.front();
+    if (statement.results.size() != 1 || isStated(target.type))
+      errors.error(statement.loc) << "only one bare name can be forwarded";
+    unsigned slot = compileResultOperand(statement.operands.front());
+    if (!resultValues.try_emplace(target.expr.text, slot).second)
+      errors.error(target.expr.loc)
+          << "'" << target.expr.text << "' is defined twice";
+    if (!replace(target.expr, slot))
+      errors.error(target.expr.loc)
+          << "'" << target.expr.text << "' replaces nothing in the source";
+  }
+
+  void compileResultOp(Statement &statement) {
+    ResultOp &op = rule.result.emplace_back();
+    for (const ValueRef &operand : statement.operands)
+      if (!operand.expr.isNone())
+        op.operands.push_back(compileResultOperand(operand));
+    for (NamedExpr &named : statement.attributes)
+      scope.resolveExpr(named.value);
+    for (ValueRef &result : statement.results) {
+      TypeSpec &type = result.type;
+      for (std::optional<Expr> *part :
+           {&type.shape, &type.element, &type.whole})
+        if (*part)
+          scope.resolveExpr(**part);
+      if (type.shape.has_value() != type.element.has_value())
+        errors.error(result.expr.loc)
+            << "a new value's type needs both a shape and 'of' its elements";
+    }
+    for (const ValueRef &result : statement.results) {
+      op.results.push_back(define(result.expr, resultValues));
+      op.types.push_back(
+          {&result.type, replace(result.expr, op.results.back())});
+    }
+    compileOp(statement, op);
+    if (op.info)
+      checkCanBuild(statement, op);
+  }
+
+  void checkCanBuild(const Statement &statement, const ResultOp &op) {
+    OperationName name = op.info->name;
+    if (name.isRegistered() && !name.hasTrait<OpTrait::ZeroRegions>() &&
+        !op.info->adapter)
+      errors.error(op.loc) << "'" << statement.op
+                           << "' has a region, which its dialect has no "
+                              "adapter to build";
+    if (name.hasInterface<InferTypeOpInterface>())
+      return;
+    for (auto [result, type] : llvm::zip_equal(statement.results, op.types))
+      if (!type.replaced && !isStated(*type.stated))
+        errors.error(result.expr.loc)
+            << "'" << statement.op
+            << "' does not infer its type, and this value neither states one "
+               "nor replaces a source value";
+  }
+
+  bool isReadByResult(unsigned slot) const {
+    return isReadBy(rule.result, slot) ||
+           llvm::any_of(rule.values, [&](const ValueSlot &value) {
+             return value.replacement == slot;
+           });
+  }
+
+  void compileResult() {
+    for (Statement &statement : form.result) {
+      if (statement.keep)
+        errors.error(statement.loc) << "only a source op can be marked 'keep'";
+      if (statement.op.empty())
+        compileForward(statement);
+      else
+        compileResultOp(statement);
+    }
+    if (errors.hadError())
+      return;
+
+    for (const ResultOp &op : rule.result)
+      for (unsigned slot : op.results)
+        if (!rule.values[slot].name.empty() && !isReadByResult(slot))
+          errors.error(op.loc)
+              << "'" << rule.values[slot].name
+              << "' replaces nothing in the source, and nothing reads it";
+    bool replaces = llvm::any_of(rule.values, [](const ValueSlot &value) {
+      return value.replacement.has_value();
+    });
+    bool erases = llvm::any_of(rule.source, [](const SourceOp &op) {
+      return op.results.empty() && op.isErased;
+    });
+    if (!errors.hadError() && !replaces && !erases)
+      errors.error(form.loc) << "the result replaces nothing in the source";
+  }
+
+  SmallVector<unsigned> getProducers(const SourceOp &op) const {
+    SmallVector<unsigned> producers;
+    for (unsigned slot : op.operands)
+      if (std::optional<unsigned> producer = rule.values[slot].producer)
+        producers.push_back(*producer);
+    return producers;
+  }
+
+  bool sortSource() {
+    SmallVector<unsigned> numReaders(rule.source.size());
+    for (const SourceOp &op : rule.source)
+      for (unsigned producer : getProducers(op))
+        ++numReaders[producer];
+    SmallVector<unsigned> &order = rule.usersFirst;
+    for (unsigned index : llvm::reverse(llvm::seq(rule.source.size())))
+      if ((rule.source[index].isRoot = numReaders[index] == 0))
+        order.push_back(index);
+    for (size_t next = 0; next < order.size(); ++next)
+      for (unsigned producer : getProducers(rule.source[order[next]]))
+        if (--numReaders[producer] == 0)
+          order.push_back(producer);
+    if (order.size() != rule.source.size())
+      errors.error(form.loc) << "the source's ops form a cycle";
+    return !errors.hadError();
+  }
+
+  void decideWhatStays() {
+    llvm::SmallBitVector readByKeptOp(rule.numSourceValues);
+    for (unsigned index : rule.usersFirst) {
+      SourceOp &op = rule.source[index];
+      bool isReplaced = false;
+      for (unsigned slot : op.results) {
+        if (rule.values[slot].replacement)
+          isReplaced = true;
+        else if (readByKeptOp[slot] || isReadByResult(slot))
+          op.isErased = false;
+      }
+      if (!isReplaced && op.info->name.hasTrait<OpTrait::ConstantLike>())
+        op.isErased = false;
+      op.isRewritten = op.isErased || isReplaced;
+      if (!op.isErased)
+        for (unsigned slot : op.operands)
+          readByKeptOp.set(slot);
+    }
+  }
+
+  /// Anchors a plan at each last rewritten op. Whichever of them a driver meets
+  /// first, this rule then competes there with the smaller ones.
+  void planMatches() {
+    llvm::SmallBitVector feedsRewrittenOp(rule.source.size());
+    for (unsigned index : rule.usersFirst) {
+      const SourceOp &op = rule.source[index];
+      if (op.isRewritten && !feedsRewrittenOp[index])
+        rule.plans.push_back(planMatch(rule, index));
+      if (op.isRewritten || feedsRewrittenOp[index])
+        for (unsigned producer : getProducers(op))
+          feedsRewrittenOp.set(producer);
+    }
+
+    llvm::SmallBitVector reached(rule.source.size());
+    for (const MatchStep &step : rule.plans.front())
+      reached.set(step.op);
+    if (!reached.all())
+      errors.error(rule.source[reached.find_first_unset()].loc)
+          << "the source is disconnected: no values link this op to '"
+          << rule.getAnchor(rule.plans.front()).info->name << "'";
+  }
+
+  CompiledRule &rule;
+  Rule &form;
+  OpInfoCache &ops;
+  ErrorReporter errors;
+  Scope scope;
+  /// Each pattern of the source, and whether it is a shape.
+  SmallVector<std::pair<Expr *, bool>> patterns;
+  SmallVector<std::pair<unsigned, SourceLoc>> namedConstants;
+  llvm::StringMap<unsigned> resultValues;
+};
+
+} // namespace
+
+std::unique_ptr<CompiledRule>
+fuse::drr::compileRule(Rule form, MLIRContext *context,
+                       const NativeRegistry &natives, OpInfoCache &ops) {
+  auto rule = std::make_unique<CompiledRule>(std::move(form));
+  if (!Compiler(*rule, context, natives, ops).run())
+    return nullptr;
+  return rule;
+}

@@ -1,0 +1,208 @@
+// Checks a found graph against the rest of its rule, cheapest checks first.
+
+#include "Attributes.h"
+#include "Evaluate.h"
+#include "Matcher.h"
+#include "mlir/IR/Matchers.h"
+#include "mlir/IR/TypeUtilities.h"
+
+#include <cmath>
+
+using namespace mlir;
+using namespace fuse::drr;
+using Kind = Expr::Kind;
+using Aspect = ValueCondition::Aspect;
+
+/// No value may vanish while an input or an op that stays still needs it.
+static bool checkUses(const Match &match) {
+  const CompiledRule &rule = *match.rule;
+  for (unsigned slot : llvm::seq(rule.numSourceValues)) {
+    const ValueSlot &info = rule.values[slot];
+    Value value = match.values[slot];
+    if (!info.producer) {
+      Operation *producer = value.getDefiningOp();
+      for (auto [pattern, op] : llvm::zip_equal(rule.source, match.ops))
+        if (op == producer && pattern.isRewritten)
+          return false;
+    } else if (rule.source[*info.producer].isErased && !info.replacement) {
+      for (Operation *user : value.getUsers())
+        if (!match.isErased(user))
+          return false;
+    }
+  }
+  return true;
+}
+
+static bool hasSegments(Operation *op, const OpInfo::Arity &arity,
+                        ArrayRef<int32_t> sizes) {
+  return sizes.empty() ||
+         op->getAttrOfType<DenseI32ArrayAttr>(arity.segmentsName)
+                 .asArrayRef() == sizes;
+}
+
+/// Nothing says which attributes of an unregistered op matter, so all do.
+static bool mentionsAllAttributes(const SourceOp &pattern, Operation *op) {
+  auto mentionsAll = [&](Attribute attrs) {
+    auto dictionary = dyn_cast<DictionaryAttr>(attrs);
+    return dictionary && llvm::all_of(dictionary, [&](NamedAttribute named) {
+             return llvm::any_of(pattern.attributes,
+                                 [&](const AttrExpr &entry) {
+                                   return entry.attr.name == named.getName();
+                                 });
+           });
+  };
+  Attribute properties = op->getPropertiesAsAttribute();
+  return mentionsAll(op->getRawDictionaryAttrs()) &&
+         (!properties || mentionsAll(properties));
+}
+
+/// The op must hold nothing that the rule does not know of.
+static bool checkUnmentioned(const SourceOp &pattern, Operation *op) {
+  const OpInfo &info = *pattern.info;
+  if (op->getNumSuccessors() != 0 ||
+      !hasSegments(op, info.operands, pattern.operandSegments) ||
+      !hasSegments(op, info.results, pattern.resultSegments))
+    return false;
+  if (!op->isRegistered() && !mentionsAllAttributes(pattern, op))
+    return false;
+  for (const AttrInfo &attr : pattern.unmentioned)
+    if (!info.isAtDefault(op, attr))
+      return false;
+  return op->getNumRegions() == 0 ||
+         (info.adapter && info.adapter->hasImplicitBody(op));
+}
+
+namespace {
+
+/// Fits data to patterns in two passes: the first binds variables, and the
+/// second compares the expressions, which may read any of them.
+class Unifier {
+public:
+  explicit Unifier(Match &match) : match(match) {}
+
+  bool bind(const Expr &pattern, const Datum &datum) {
+    if (!datum.isValid())
+      return false;
+    switch (pattern.kind) {
+    case Kind::Wildcard:
+      return true;
+    case Kind::List:
+      return bindList(pattern.operands, datum);
+    case Kind::Variable:
+    case Kind::Dimension: {
+      Datum &variable = match.variables[pattern.slot];
+      if (variable.isValid())
+        return isSame(variable, datum);
+      variable = datum;
+      return true;
+    }
+    case Kind::Literal:
+    case Kind::String:
+      return isSame(evaluate(pattern, match), datum);
+    default:
+      deferred.emplace_back(&pattern, datum);
+      return true;
+    }
+  }
+
+  bool compareDeferred() const {
+    return llvm::all_of(deferred, [&](const auto &entry) {
+      return isSame(evaluate(*entry.first, match), entry.second);
+    });
+  }
+
+private:
+  /// Unlike `==`, this tells the two zeros apart.
+  bool isSame(const Datum &lhs, const Datum &rhs) const {
+    if (lhs.as<double>() == 0.0 && rhs.as<double>() == 0.0)
+      return std::signbit(*lhs.as<double>()) == std::signbit(*rhs.as<double>());
+    return match.areEqual(lhs, rhs) == true;
+  }
+
+  bool bindList(ArrayRef<Expr> patterns, const Datum &datum) {
+    const auto *list = datum.getIf<Datum::List>();
+    if (!list || list->size() + 1 < patterns.size())
+      return false;
+    Datum::List rest = *list;
+    for (const Expr &pattern : patterns) {
+      bool isSpread = pattern.kind == Kind::Spread;
+      size_t count = isSpread ? list->size() + 1 - patterns.size() : 1;
+      if (rest.size() < count ||
+          !(isSpread
+                ? bind(pattern.operands[0], Datum::of(rest.take_front(count)))
+                : bind(pattern, rest.front())))
+        return false;
+      rest = rest.drop_front(count);
+    }
+    return rest.empty();
+  }
+
+  Match &match;
+  SmallVector<std::pair<const Expr *, Datum>, 16> deferred;
+};
+
+} // namespace
+
+static bool bindValue(const ValueCondition &condition, Unifier &unifier,
+                      const Match &match) {
+  Value value = match.values[condition.value];
+  const Expr &pattern = *condition.pattern;
+  Value model =
+      pattern.kind == Kind::Value ? match.values[pattern.slot] : Value();
+  switch (condition.aspect) {
+  case Aspect::Constant: {
+    Attribute constant;
+    return matchPattern(value, m_Constant(&constant)) &&
+           unifier.bind(pattern, readScalar(constant));
+  }
+  case Aspect::Shape:
+    return unifier.bind(pattern, match.getShape(value));
+  case Aspect::ElementType:
+    if (model)
+      return getElementTypeOrSelf(model) == getElementTypeOrSelf(value);
+    return unifier.bind(pattern, Datum::of(getElementTypeOrSelf(value)));
+  case Aspect::WholeType:
+    if (model)
+      return model.getType() == value.getType() &&
+             match.areEqual(match.getShape(model), match.getShape(value)) ==
+                 true;
+    return unifier.bind(pattern, Datum::of(value.getType()));
+  }
+  llvm_unreachable("unknown aspect");
+}
+
+static Datum readAttribute(const OpInfo &info, Operation *op,
+                           const AttrInfo &attr, DatumArena &arena) {
+  Attribute stored = info.getAttribute(op, attr);
+  // A constant's splat is a number here, as it is for an operand.
+  if (isa_and_present<SplatElementsAttr>(stored) &&
+      op->hasTrait<OpTrait::ConstantLike>())
+    if (Datum scalar = readScalar(stored); scalar.isValid())
+      return scalar;
+  return arena.read(stored);
+}
+
+bool fuse::drr::checkConditions(Match &match) {
+  const CompiledRule &rule = *match.rule;
+  if (!checkUses(match))
+    return false;
+
+  match.unbindVariables();
+  Unifier unifier(match);
+  for (const ValueCondition &condition : rule.conditions)
+    if (!bindValue(condition, unifier, match))
+      return false;
+  for (auto [pattern, op] : llvm::zip_equal(rule.source, match.ops)) {
+    if (!checkUnmentioned(pattern, op))
+      return false;
+    for (auto [attr, expr] : pattern.attributes)
+      if (expr->kind != Kind::Wildcard &&
+          !unifier.bind(
+              *expr, readAttribute(*pattern.info, op, attr, match.getArena())))
+        return false;
+  }
+  return unifier.compareDeferred() &&
+         llvm::all_of(rule.form.constraints, [&](const Expr &constraint) {
+           return evaluate(constraint, match).as<bool>() == true;
+         });
+}

@@ -1,0 +1,205 @@
+// Builds and verifies a rule's new ops, apart from the IR that they may join.
+
+#include "ResultBuilder.h"
+
+#include "Diagnostics.h"
+#include "Dimensions.h"
+#include "Evaluate.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "mlir/IR/Verifier.h"
+#include "mlir/Interfaces/InferTypeOpInterface.h"
+
+using namespace mlir;
+using namespace fuse::drr;
+
+/// Folding a long chain op by op would otherwise store quadratically many.
+constexpr size_t maxFusedLocations = 128;
+
+static Location getFusedLocation(const Match &match) {
+  SmallVector<Location> locations;
+  for (auto [pattern, op] : llvm::zip_equal(match.rule->source, match.ops))
+    if (pattern.isRewritten)
+      locations.push_back(op->getLoc());
+  MLIRContext *context = locations.front().getContext();
+  Location loc = FusedLoc::get(context, locations);
+  auto fused = dyn_cast<FusedLoc>(loc);
+  if (!fused || fused.getLocations().size() <= maxFusedLocations)
+    return loc;
+  return FusedLoc::get(context,
+                       fused.getLocations().take_front(maxFusedLocations));
+}
+
+/// Returns null if the stated type has no value.
+static Type evaluateType(const TypeSpec &stated, const DialectAdapter *adapter,
+                         const Match &match) {
+  if (stated.whole)
+    return toType(evaluate(*stated.whole, match));
+  Datum shape = evaluate(*stated.shape, match);
+  Type element = toType(evaluate(*stated.element, match));
+  if (!shape.isValid() || !element)
+    return {};
+  element = getElementTypeOrSelf(element);
+
+  SmallVector<Dim> dims;
+  for (const Datum &size : *shape.getIf<Datum::List>()) {
+    std::optional<Dim> dim = toDim(size);
+    if (!dim)
+      return {};
+    dims.push_back(*dim);
+  }
+  if (!TensorType::isValidElementType(element))
+    return {};
+  if (Type type = adapter ? adapter->getTensorType(dims, element) : Type())
+    return type;
+  return RankedTensorType::get(
+      llvm::map_to_vector(dims, [](Dim dim) { return dim.size; }), element);
+}
+
+/// Returns the types that the rule fixes, with null for those left to the op.
+static std::optional<SmallVector<Type>> getFixedTypes(const ResultOp &pattern,
+                                                      const Match &match) {
+  SmallVector<Type> types;
+  for (auto [stated, replaced] : pattern.types) {
+    Type type = replaced ? match.values[*replaced].getType() : Type();
+    if (stated->whole || stated->shape) {
+      Type statedType = evaluateType(*stated, pattern.info->adapter, match);
+      if (!statedType || (type && type != statedType))
+        return std::nullopt;
+      type = statedType;
+    }
+    types.push_back(type);
+  }
+  return types;
+}
+
+static std::optional<SmallVector<Type>> inferTypes(InferTypeOpInterface op) {
+  SmallVector<Type> types;
+  if (failed(op.inferReturnTypes(op->getContext(), std::nullopt,
+                                 op->getOperands(), op->getRawDictionaryAttrs(),
+                                 op->getPropertiesStorage(), op->getRegions(),
+                                 types)) ||
+      types.size() != op->getNumResults())
+    return std::nullopt;
+  return types;
+}
+
+static bool verifyQuietly(Operation *op) {
+  DiagnosticCapture capture(op->getContext());
+  return succeeded(verify(op));
+}
+
+static void setSegments(Operation *op, const OpInfo::Arity &arity,
+                        ArrayRef<int32_t> sizes) {
+  if (!sizes.empty())
+    op->setAttr(arity.segmentsName,
+                DenseI32ArrayAttr::get(op->getContext(), sizes));
+}
+
+/// Type inference takes for granted what ODS demands of operands and
+/// attributes, and may crash otherwise. MLIR cannot check just that, but the
+/// verifier does so before it looks at the results, and its message tells.
+bool ResultBuilder::canInferTypes(const ResultOp &pattern, Operation *op) {
+  uint64_t absent = 0;
+  for (const AttrExpr &entry : pattern.attributes)
+    absent = absent << 1 | !pattern.info->getAttribute(op, entry.attr);
+  auto [answer, isNew] = inferable.try_emplace(
+      {&pattern, FunctionType::get(op->getContext(), op->getOperandTypes(), {}),
+       absent});
+  if (isNew) {
+    DiagnosticCapture capture(op->getContext());
+    (void)op->getName().verifyInvariants(op);
+    answer->second = llvm::none_of(
+        ArrayRef<StringRef>{"op operand #", "op operand group",
+                            "op requires attribute", "or more operands"},
+        [&](StringRef text) { return capture.getMessage().contains(text); });
+  }
+  return answer->second;
+}
+
+bool ResultBuilder::buildOp(const ResultOp &pattern, Match &match,
+                            Location loc) {
+  const OpInfo &info = *pattern.info;
+  std::optional<SmallVector<Type>> fixed = getFixedTypes(pattern, match);
+  if (!fixed)
+    return false;
+  Type placeholder = NoneType::get(loc.getContext());
+  Operation *op = info.create(
+      loc,
+      llvm::map_to_vector(*fixed,
+                          [&](Type type) { return type ? type : placeholder; }),
+      llvm::map_to_vector(pattern.operands,
+                          [&](unsigned slot) { return match.values[slot]; }));
+  scratch->getBody()->push_back(op);
+  ops.push_back(op);
+
+  setSegments(op, info.operands, pattern.operandSegments);
+  setSegments(op, info.results, pattern.resultSegments);
+  for (auto [attr, expr] : pattern.attributes)
+    if (!info.setAttribute(op, attr, evaluate(*expr, match)))
+      return false;
+
+  auto inferring = dyn_cast<InferTypeOpInterface>(op);
+  if (llvm::is_contained(*fixed, Type())) {
+    std::optional<SmallVector<Type>> inferred;
+    if (!canInferTypes(pattern, op) || !(inferred = inferTypes(inferring)))
+      return false;
+    for (auto [result, type] : llvm::zip_equal(op->getResults(), *fixed))
+      result.setType(type ? type : (*inferred)[result.getResultNumber()]);
+  }
+  if (op->getNumRegions() != 0) {
+    DiagnosticCapture capture(op->getContext());
+    info.adapter->buildImplicitBody(op);
+  }
+  if (!verifyQuietly(op))
+    return false;
+
+  for (auto [slot, result] : llvm::zip_equal(pattern.results, op->getResults()))
+    match.values[slot] = result;
+  if (!inferring)
+    return true;
+  // The verifier asks only for types that are compatible with the inferred.
+  std::optional<SmallVector<Type>> inferred = inferTypes(inferring);
+  return inferred && llvm::all_of(op->getResults(), [&](OpResult result) {
+           unsigned index = result.getResultNumber();
+           return !pattern.types[index].replaced ||
+                  result.getType() == (*inferred)[index];
+         });
+}
+
+/// Symbols resolve from where an op stands, so each user visits the real block.
+bool ResultBuilder::verifySymbolUses(Operation *anchor) {
+  return llvm::all_of(ops, [&](Operation *op) {
+    auto user = dyn_cast<SymbolUserOpInterface>(op);
+    if (!user)
+      return true;
+    DiagnosticCapture capture(op->getContext());
+    SymbolTableCollection tables;
+    op->moveBefore(anchor);
+    bool isValid = succeeded(user.verifySymbolUses(tables));
+    op->moveBefore(scratch->getBody(), scratch->getBody()->end());
+    return isValid;
+  });
+}
+
+bool ResultBuilder::build(Match &match, Operation *anchor) {
+  const CompiledRule &rule = *match.rule;
+  if (!rule.result.empty()) {
+    Location loc = getFusedLocation(match);
+    if (!scratch)
+      scratch = ModuleOp::create(loc);
+    for (const ResultOp &pattern : rule.result)
+      if (!buildOp(pattern, match, loc))
+        return false;
+  }
+  for (auto [slot, value] : llvm::zip_equal(rule.values, match.values))
+    if (slot.replacement &&
+        match.values[*slot.replacement].getType() != value.getType())
+      return false;
+  return verifySymbolUses(anchor);
+}
+
+void ResultBuilder::discard() {
+  if (scratch)
+    scratch->getBody()->clear();
+  ops.clear();
+}

@@ -1,0 +1,97 @@
+// Applies one rule at one op. Everything that can refuse the match comes before
+// the first change to the IR.
+
+#include "Rewriter.h"
+
+#include "Matcher.h"
+#include "Placement.h"
+
+using namespace mlir;
+using namespace fuse::drr;
+
+bool RuleRewriter::apply(const CompiledRule &rule, const MatchPlan &plan,
+                         Operation *anchor) {
+  return findMatch(rule, plan, anchor, match, [&] {
+    bool isRewritten = rewrite(anchor);
+    result.discard();
+    return isRewritten;
+  });
+}
+
+static bool isCopy(Operation *lhs, Operation *rhs) {
+  return lhs->getName() == rhs->getName() &&
+         llvm::equal(lhs->getOperands(), rhs->getOperands()) &&
+         lhs->getNumResults() == rhs->getNumResults() &&
+         lhs->getRawDictionaryAttrs() == rhs->getRawDictionaryAttrs() &&
+         lhs->getName().compareOpProperties(lhs->getPropertiesStorage(),
+                                            rhs->getPropertiesStorage());
+}
+
+/// Such a rewrite would match again for ever.
+bool RuleRewriter::changesNothing() const {
+  const CompiledRule &rule = *match.rule;
+  SmallVector<Operation *> erased;
+  for (auto [pattern, op] : llvm::zip_equal(rule.source, match.ops))
+    if (pattern.isErased)
+      erased.push_back(op);
+  bool copiesOneOp = erased.size() == 1 && result.getOps().size() == 1 &&
+                     isCopy(erased.front(), result.getOps().front());
+  if (!erased.empty() && !copiesOneOp)
+    return false;
+
+  for (auto [slot, value] : llvm::zip_equal(rule.values, match.values)) {
+    if (!slot.replacement || value.use_empty())
+      continue;
+    auto old = cast<OpResult>(value);
+    if (!copiesOneOp || old.getOwner() != erased.front() ||
+        match.values[*slot.replacement] !=
+            result.getOps().front()->getResult(old.getResultNumber()))
+      return false;
+  }
+  return true;
+}
+
+void RuleRewriter::replaceAndErase() {
+  const CompiledRule &rule = *match.rule;
+  for (unsigned index : rule.usersFirst) {
+    const SourceOp &pattern = rule.source[index];
+    Operation *op = match.ops[index];
+    SmallVector<Value> from, to;
+    for (unsigned slot : pattern.results) {
+      if (std::optional<unsigned> replacement = rule.values[slot].replacement) {
+        from.push_back(match.values[slot]);
+        to.push_back(match.values[*replacement]);
+      }
+    }
+    // Listeners that track ops hear only of whole replacements.
+    if (!to.empty() && to.size() == op->getNumResults())
+      rewriter.replaceAllOpUsesWith(op, to);
+    else
+      rewriter.replaceAllUsesWith(from, to);
+    if (pattern.isErased)
+      rewriter.eraseOp(op);
+  }
+}
+
+bool RuleRewriter::rewrite(Operation *anchor) {
+  if (!result.build(match, anchor) || changesNothing())
+    return false;
+  Block *block = anchor->getBlock();
+  std::optional<SmallVector<Move>> moves =
+      planPlacement(match, result.getOps(), block, order);
+  if (!moves)
+    return false;
+
+  for (auto [op, before] : *moves) {
+    if (op->getBlock() == block) {
+      rewriter.moveOpBefore(op, block, before);
+      continue;
+    }
+    op->remove();
+    rewriter.setInsertionPoint(block, before);
+    rewriter.insert(op);
+  }
+  rewriter.clearInsertionPoint();
+  replaceAndErase();
+  return true;
+}
