@@ -5,7 +5,7 @@ if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
 endif()
 
 find_package(hwy REQUIRED GLOBAL)
-find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(OpenMP REQUIRED GLOBAL COMPONENTS CXX)
 find_package(Protobuf REQUIRED GLOBAL)
 # Debian's CMake package for oneDNN would also require OpenCL's headers.
 find_path(FUSE_DNNL_INCLUDE_DIR dnnl.hpp REQUIRED)

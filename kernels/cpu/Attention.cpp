@@ -103,6 +103,8 @@ public:
         maxima[row] = std::max(maxima[row], finishScores(scores[row], count));
       }
       for (int64_t row = 0; row < rows; ++row) {
+        if (isFirst)
+          prefetchNextHead(firstQuery + row);
         // While every score is -inf, there is no maximum to subtract.
         float offset = maxima[row] == -INFINITY ? 0 : maxima[row];
         Vector sum = exponentiate(scores[row], count, offset);
@@ -145,6 +147,22 @@ private:
       if (size != to.stride)
         Store(Zero(floats), floats, to[row + 1] - lanes);
       widenRow(type, getAddress(view, batch, first + row, head), to[row], size);
+    }
+  }
+
+  /// A head's rows are short and far apart, which the CPU does not foresee.
+  HWY_INLINE void prefetchNextHead(int64_t row) const {
+    bool isLast = head + 1 == args.q.sizes[2];
+    if (isLast && batch + 1 == args.q.sizes[0])
+      return;
+    for (const FuseView *view : {&args.q, &args.k, &args.v, &args.out}) {
+      if (row >= view->sizes[1])
+        continue;
+      const std::byte *data =
+          getAddress(*view, batch + isLast, row, isLast ? 0 : head + 1);
+      int64_t bytes = view->sizes[3] * getElementBytes(type);
+      for (int64_t i = 0; i < bytes; i += cacheLineBytes)
+        __builtin_prefetch(data + i, /*rw=*/0, /*locality=*/2);
     }
   }
 

@@ -7,7 +7,8 @@ add_executable(fuse-kernel-tests
   Main.cpp
   Tensor.cpp)
 target_include_directories(fuse-kernel-tests PRIVATE ${PROJECT_SOURCE_DIR}/kernels)
-target_link_libraries(fuse-kernel-tests PRIVATE FuseKernels GTest::gmock hwy::hwy)
+target_link_libraries(fuse-kernel-tests PRIVATE
+  FuseKernels GTest::gmock hwy::hwy OpenMP::OpenMP_CXX)
 # Optimising GoogleTest's macros takes longer than the tests run.
 target_compile_options(fuse-kernel-tests PRIVATE -O1)
 

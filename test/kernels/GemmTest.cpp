@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numbers>
 #include <numeric>
+#include <omp.h>
 
 namespace fuse::test {
 namespace {
@@ -208,6 +209,19 @@ TEST_P(Gemm, MoreShapesThanTheCacheHolds) {
   for (int64_t m = 1; m <= 600 && !HasFailure(); ++m)
     for (int64_t rows : {m, 1 + m / 2})
       check(makeRandom({rows, 1}), b, /*hasBias=*/false, FUSE_ACTIVATION_NONE);
+}
+
+TEST_P(Gemm, InsideTheHostsOwnOpenMp) {
+  if (!isCpu())
+    GTEST_SKIP();
+  Tensor a = makeRandom({60, 70}), b = makeRandom({70, 80});
+  omp_set_num_threads(5);
+  Packed packed = pack(b);
+  check(a, b, /*hasBias=*/true, FUSE_ACTIVATION_NONE, packed);
+  EXPECT_EQ(omp_get_max_threads(), 5);
+#pragma omp parallel num_threads(2)
+#pragma omp single
+  check(a, b, /*hasBias=*/true, FUSE_ACTIVATION_NONE, packed);
 }
 
 FUSE_TEST_EACH_TYPE(Gemm);
