@@ -63,3 +63,24 @@ foreach(refused activations epilogues)
     COMMAND fuse-kernel-tests --device=cuda --gtest_filter=Gemm*
     ENVIRONMENT FUSE_SIM_NO_ALGORITHM=${refused})
 endforeach()
+
+add_custom_command(OUTPUT MathLibrary.ptx
+  COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} --ptx -arch=sm_80 -o MathLibrary.ptx
+          ${CMAKE_CURRENT_SOURCE_DIR}/tests/MathLibrary.cu
+  DEPENDS tests/MathLibrary.cu)
+
+add_executable(fuse-sim-tests
+  ../kernels/Tensor.cpp
+  tests/BackendTest.cpp
+  tests/FaultTest.cpp
+  tests/InstructionTest.cpp
+  tests/PtxTest.cpp
+  MathLibrary.ptx)
+target_include_directories(fuse-sim-tests PRIVATE .. ${PROJECT_SOURCE_DIR}/kernels)
+target_link_libraries(fuse-sim-tests PRIVATE FuseKernels FuseSimCublasLt GTest::gmock_main)
+target_compile_definitions(fuse-sim-tests PRIVATE
+  MATH_LIBRARY_PTX="${CMAKE_CURRENT_BINARY_DIR}/MathLibrary.ptx")
+# Optimising GoogleTest's macros takes longer than the tests run.
+target_compile_options(fuse-sim-tests PRIVATE -O0)
+add_dependencies(fuse-sim-tests FuseKernelsCuda)
+add_sim_test(sim COMMAND fuse-sim-tests)
