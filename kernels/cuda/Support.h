@@ -16,12 +16,14 @@ namespace fuse::kernels::cuda {
 
 /// `action` completes the sentence "CUDA failed to ...".
 inline void check(cudaError_t status, std::string_view action) {
-  if (status != cudaSuccess)
-    throw runtime::Error(status == cudaErrorMemoryAllocation
-                             ? FUSE_OUT_OF_MEMORY
-                             : FUSE_DEVICE_ERROR,
-                         "CUDA failed to " + std::string(action) + ": " +
-                             cudaGetErrorString(status));
+  if (status == cudaSuccess)
+    return;
+  // Otherwise the program's next check of its own calls would find this error.
+  cudaGetLastError();
+  throw runtime::Error(status == cudaErrorMemoryAllocation ? FUSE_OUT_OF_MEMORY
+                                                           : FUSE_DEVICE_ERROR,
+                       "CUDA failed to " + std::string(action) + ": " +
+                           cudaGetErrorString(status));
 }
 
 /// Narrows a count that CUDA or a kernel holds in 32 bits. A grid has the same

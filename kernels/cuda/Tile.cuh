@@ -54,7 +54,8 @@ struct alignas(vectorBytes) Tile {
     int column = threadIdx.x % vectorsPerRow * width;
     int bytes = max(0, min(width, matrix.columns - column)) * sizeof(T);
     const T *from = matrix.data + row * matrix.rowStride + column;
-#pragma unroll
+    // Unrolled further, the addresses spill registers for the widest heads.
+#pragma unroll 4
     for (int step = 0; step < Rows / rowsPerStep; ++step) {
       ptx::copyAsync(&rows[row][column], from, row < matrix.rows ? bytes : 0);
       row += rowsPerStep;

@@ -136,18 +136,20 @@ __device__ void multiplyByValues(Accumulator<Depth> &out,
                                  const Accumulator<Keys> &weights,
                                  const Tile<float, Keys, Depth> &v) {
   int lane = threadIdx.x % warpLanes;
+  // Finishing one fragment of `out` at a time needs the fewest registers.
 #pragma unroll
-  for (int key = 0; key < Keys; key += 8) {
-    const auto &fragment = weights.fragments[key / 8];
-    uint32_t a[4] = {__float_as_uint(fragment[0]), __float_as_uint(fragment[2]),
-                     __float_as_uint(fragment[1]),
-                     __float_as_uint(fragment[3])};
-    int row = key + lane % 4 * 2;
+  for (int column = 0; column < Depth; column += 8) {
 #pragma unroll
-    for (int column = 0; column < Depth; column += 8)
+    for (int key = 0; key < Keys; key += 8) {
+      const auto &fragment = weights.fragments[key / 8];
+      uint32_t a[4] = {
+          __float_as_uint(fragment[0]), __float_as_uint(fragment[2]),
+          __float_as_uint(fragment[1]), __float_as_uint(fragment[3])};
+      int row = key + lane % 4 * 2;
       multiplyAdd<float>(out.fragments[column / 8], a,
                          __float_as_uint(v.rows[row][column + lane / 4]),
                          __float_as_uint(v.rows[row + 1][column + lane / 4]));
+    }
   }
 }
 

@@ -81,6 +81,6 @@ target_link_libraries(fuse-sim-tests PRIVATE FuseKernels FuseSimCublasLt GTest::
 target_compile_definitions(fuse-sim-tests PRIVATE
   MATH_LIBRARY_PTX="${CMAKE_CURRENT_BINARY_DIR}/MathLibrary.ptx")
 # Optimising GoogleTest's macros takes longer than the tests run.
-target_compile_options(fuse-sim-tests PRIVATE -O0)
+target_compile_options(fuse-sim-tests PRIVATE -O1)
 add_dependencies(fuse-sim-tests FuseKernelsCuda)
 add_sim_test(sim COMMAND fuse-sim-tests)

@@ -43,6 +43,9 @@ const char *cudaGetErrorString(cudaError_t error) {
   }
 }
 
+/// Errors are only returned here, never kept.
+cudaError_t cudaGetLastError() { return cudaSuccess; }
+
 cudaError_t cudaDriverGetVersion(int *version) {
   *version = deviceSetting() == "no-driver" ? 0 : CUDART_VERSION;
   return cudaSuccess;

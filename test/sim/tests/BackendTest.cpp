@@ -172,6 +172,47 @@ TEST_F(Cuda, OffsetsBeyond32Bits) {
       [&](const Index &index) { return Expected{3 * sign(index[3]), 1e-6}; }));
 }
 
+// Aligned rows move in vectors, of which the last is partly beyond the head.
+// The tensors are wider than their views, and NaN there.
+TEST_F(Cuda, OddHeadsInAlignedRows) {
+  constexpr int64_t queries = 17, keys = 131, width = FUSE_MAX_HEAD_SIZE;
+  for (auto [type, tolerance] : {std::pair{FUSE_F32, 1e-6}, {FUSE_F16, 1e-3}}) {
+    for (int64_t size : {29, 61, 99, 251}) {
+      Tensor q(type, {1, queries, 1, width}), k(type, {1, keys, 1, width});
+      Tensor v(type, {1, keys, 1, width}), out(type, {1, queries, 1, width});
+      for (Tensor *input : {&q, &k, &v})
+        input->fill([&](const Index &index) {
+          return index[3] < size ? randomReal(-1, 1) : NAN;
+        });
+      FuseAttentionArgs args = {q.view, k.view, v.view, {}, out.view, 0.25f};
+      for (FuseView *view : {&args.q, &args.k, &args.v, &args.out})
+        view->sizes[3] = size;
+      ASSERT_OK(fuseAttention(getContext(), &args));
+
+      std::vector<double> weights(keys);
+      EXPECT_TRUE(out.matches([&](const Index &index) {
+        double weighted = 0, total = 0;
+        Index query = index, key = index;
+        for (key[1] = 0; key[1] < keys; ++key[1]) {
+          if (index[3] == 0) {
+            double product = 0;
+            for (int64_t i = 0; i < size; ++i) {
+              query[3] = key[3] = i;
+              product += q.at(query) * k.at(key);
+            }
+            weights[key[1]] = std::exp(args.scale * product);
+            key[3] = 0;
+          }
+          weighted += weights[key[1]] * v.at(key);
+          total += weights[key[1]];
+        }
+        return Expected{weighted / total, tolerance};
+      })) << "heads of "
+          << size;
+    }
+  }
+}
+
 // Plain TF32 would be wrong by 1e-4, and so would a sum kept in the tensor
 // cores. An infinite value must not become NaN when it is split.
 TEST_F(Cuda, F32AttentionKeepsItsAccuracyOverManyKeys) {
