@@ -8,7 +8,6 @@ add_library(FuseDRR STATIC
   lib/Evaluate.cpp
   lib/Lexer.cpp
   lib/Match.cpp
-  lib/MatchPlan.cpp
   lib/Matcher.cpp
   lib/Natives.cpp
   lib/OpInfo.cpp
@@ -19,6 +18,7 @@ add_library(FuseDRR STATIC
   lib/Rewriter.cpp
   lib/RuleBuilder.cpp
   lib/RuleSet.cpp
-  lib/Scope.cpp)
+  lib/Scope.cpp
+  lib/SourceAnalysis.cpp)
 target_include_directories(FuseDRR PUBLIC include)
 fuse_use_mlir(FuseDRR)

@@ -84,6 +84,13 @@ struct MatchStep {
 
 using MatchPlan = llvm::SmallVector<MatchStep, 0>;
 
+template <typename Ops>
+bool isReadBy(const Ops &readers, unsigned slot) {
+  return llvm::any_of(readers, [&](const RuleOp &op) {
+    return llvm::is_contained(op.operands, slot);
+  });
+}
+
 /// Points into its own `form`, and so is never copied.
 struct CompiledRule {
   explicit CompiledRule(Rule form) : form(std::move(form)) {}
@@ -107,15 +114,20 @@ struct CompiledRule {
   const SourceOp &getAnchor(const MatchPlan &plan) const {
     return source[plan.front().op];
   }
+
+  /// Whether a new op reads the value, or it takes over another's uses.
+  bool isReadByResult(unsigned slot) const {
+    return isReadBy(result, slot) ||
+           llvm::any_of(values, [&](const ValueSlot &value) {
+             return value.replacement == slot;
+           });
+  }
 };
 
 /// Checks a rule and compiles it. Reports every error and then returns null.
 std::unique_ptr<CompiledRule> compileRule(Rule form, mlir::MLIRContext *context,
                                           const NativeRegistry &natives,
                                           OpInfoCache &ops);
-
-/// Plans the search from one source op. Ops that it cannot reach get no step.
-MatchPlan planMatch(const CompiledRule &rule, unsigned anchor);
 
 } // namespace fuse::drr
 

@@ -1,11 +1,10 @@
-// Checks a rule and compiles it: the source's graph, its patterns, the result,
-// which ops stay, and last the search plans.
+// Checks a rule's statements, and turns their names into slots.
 
 #include "CompiledRule.h"
 #include "Scope.h"
+#include "SourceAnalysis.h"
 #include "mlir/IR/OpDefinition.h"
 #include "mlir/Interfaces/InferTypeOpInterface.h"
-#include "llvm/ADT/SmallBitVector.h"
 
 using namespace mlir;
 using namespace fuse::drr;
@@ -58,11 +57,8 @@ public:
     rule.benefit = form.benefit.value_or(rule.source.size());
     if (rule.benefit > maxBenefit)
       errors.error(form.loc) << "a benefit is at most " << maxBenefit;
-    if (errors.hadError() || !sortSource())
-      return false;
-    decideWhatStays();
     if (!errors.hadError())
-      planMatches();
+      analyzeSource(rule, errors);
     return !errors.hadError();
   }
 
@@ -210,13 +206,6 @@ private:
       scope.resolvePattern(*pattern);
   }
 
-  template <typename Ops>
-  static bool isReadBy(const Ops &readers, unsigned slot) {
-    return llvm::any_of(readers, [&](const RuleOp &op) {
-      return llvm::is_contained(op.operands, slot);
-    });
-  }
-
   std::optional<unsigned> findSourceValue(const Expr &name) const {
     std::optional<unsigned> slot = scope.findValue(name.text);
     return name.kind == Kind::Name && slot && *slot < rule.numSourceValues
@@ -323,13 +312,6 @@ private:
                "nor replaces a source value";
   }
 
-  bool isReadByResult(unsigned slot) const {
-    return isReadBy(rule.result, slot) ||
-           llvm::any_of(rule.values, [&](const ValueSlot &value) {
-             return value.replacement == slot;
-           });
-  }
-
   void compileResult() {
     for (Statement &statement : form.result) {
       if (statement.keep)
@@ -344,7 +326,7 @@ private:
 
     for (const ResultOp &op : rule.result)
       for (unsigned slot : op.results)
-        if (!rule.values[slot].name.empty() && !isReadByResult(slot))
+        if (!rule.values[slot].name.empty() && !rule.isReadByResult(slot))
           errors.error(op.loc)
               << "'" << rule.values[slot].name
               << "' replaces nothing in the source, and nothing reads it";
@@ -356,74 +338,6 @@ private:
     });
     if (!errors.hadError() && !replaces && !erases)
       errors.error(form.loc) << "the result replaces nothing in the source";
-  }
-
-  SmallVector<unsigned> getProducers(const SourceOp &op) const {
-    SmallVector<unsigned> producers;
-    for (unsigned slot : op.operands)
-      if (std::optional<unsigned> producer = rule.values[slot].producer)
-        producers.push_back(*producer);
-    return producers;
-  }
-
-  bool sortSource() {
-    SmallVector<unsigned> numReaders(rule.source.size());
-    for (const SourceOp &op : rule.source)
-      for (unsigned producer : getProducers(op))
-        ++numReaders[producer];
-    SmallVector<unsigned> &order = rule.usersFirst;
-    for (unsigned index : llvm::reverse(llvm::seq(rule.source.size())))
-      if ((rule.source[index].isRoot = numReaders[index] == 0))
-        order.push_back(index);
-    for (size_t next = 0; next < order.size(); ++next)
-      for (unsigned producer : getProducers(rule.source[order[next]]))
-        if (--numReaders[producer] == 0)
-          order.push_back(producer);
-    if (order.size() != rule.source.size())
-      errors.error(form.loc) << "the source's ops form a cycle";
-    return !errors.hadError();
-  }
-
-  void decideWhatStays() {
-    llvm::SmallBitVector readByKeptOp(rule.numSourceValues);
-    for (unsigned index : rule.usersFirst) {
-      SourceOp &op = rule.source[index];
-      bool isReplaced = false;
-      for (unsigned slot : op.results) {
-        if (rule.values[slot].replacement)
-          isReplaced = true;
-        else if (readByKeptOp[slot] || isReadByResult(slot))
-          op.isErased = false;
-      }
-      if (!isReplaced && op.info->name.hasTrait<OpTrait::ConstantLike>())
-        op.isErased = false;
-      op.isRewritten = op.isErased || isReplaced;
-      if (!op.isErased)
-        for (unsigned slot : op.operands)
-          readByKeptOp.set(slot);
-    }
-  }
-
-  /// Anchors a plan at each last rewritten op. Whichever of them a driver meets
-  /// first, this rule then competes there with the smaller ones.
-  void planMatches() {
-    llvm::SmallBitVector feedsRewrittenOp(rule.source.size());
-    for (unsigned index : rule.usersFirst) {
-      const SourceOp &op = rule.source[index];
-      if (op.isRewritten && !feedsRewrittenOp[index])
-        rule.plans.push_back(planMatch(rule, index));
-      if (op.isRewritten || feedsRewrittenOp[index])
-        for (unsigned producer : getProducers(op))
-          feedsRewrittenOp.set(producer);
-    }
-
-    llvm::SmallBitVector reached(rule.source.size());
-    for (const MatchStep &step : rule.plans.front())
-      reached.set(step.op);
-    if (!reached.all())
-      errors.error(rule.source[reached.find_first_unset()].loc)
-          << "the source is disconnected: no values link this op to '"
-          << rule.getAnchor(rule.plans.front()).info->name << "'";
   }
 
   CompiledRule &rule;

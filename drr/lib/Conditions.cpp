@@ -143,6 +143,19 @@ private:
 
 } // namespace
 
+/// An op may fold to a wider number than its result holds. The result's type
+/// decides the value, and how closely it must match.
+static Datum readConstant(Value value) {
+  TypedAttr constant;
+  if (!matchPattern(value, m_Constant(&constant)))
+    return {};
+  Datum scalar = readScalar(constant);
+  Type element = getElementTypeOrSelf(value);
+  if (getElementTypeOrSelf(constant.getType()) == element)
+    return scalar;
+  return readScalar(makeTypedAttr(scalar, element));
+}
+
 static bool bindValue(const ValueCondition &condition, Unifier &unifier,
                       const Match &match) {
   Value value = match.values[condition.value];
@@ -150,11 +163,8 @@ static bool bindValue(const ValueCondition &condition, Unifier &unifier,
   Value model =
       pattern.kind == Kind::Value ? match.values[pattern.slot] : Value();
   switch (condition.aspect) {
-  case Aspect::Constant: {
-    Attribute constant;
-    return matchPattern(value, m_Constant(&constant)) &&
-           unifier.bind(pattern, readScalar(constant));
-  }
+  case Aspect::Constant:
+    return unifier.bind(pattern, readConstant(value));
   case Aspect::Shape:
     return unifier.bind(pattern, match.getShape(value));
   case Aspect::ElementType:

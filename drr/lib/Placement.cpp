@@ -15,6 +15,11 @@
 using namespace mlir;
 using namespace fuse::drr;
 
+/// Whether the op says that it may be undefined, as a division is.
+static bool mayTrap(Operation *op) {
+  return isa<ConditionallySpeculatable>(op) && !isSpeculatable(op);
+}
+
 namespace {
 
 class Placement {
@@ -72,8 +77,8 @@ private:
   /// The matched ops' effects must come in the source's order, with no others
   /// between them. New effects take the place of the last ones.
   bool canReplaceEffects() const {
-    for (auto [earlier, later] : llvm::zip(
-             oldEffects, llvm::drop_begin(oldEffects, !oldEffects.empty()))) {
+    for (size_t index = 1; index < oldEffects.size(); ++index) {
+      Operation *earlier = oldEffects[index - 1], *later = oldEffects[index];
       if (position(earlier) > position(later))
         return false;
       for (Operation *op = earlier->getNextNode(); op != later;
@@ -98,6 +103,11 @@ private:
         slot = getLater(slot, operand.getDefiningOp());
       if (!oldEffects.empty() && llvm::is_contained(newEffects, op))
         slot = getLater(slot, oldEffects.back());
+      // An assertion may stand between the first op and the one that it guards.
+      if (mayTrap(op))
+        for (auto [pattern, old] : llvm::zip_equal(rule.source, match.ops))
+          if (pattern.isRewritten && mayTrap(old))
+            slot = getLater(slot, old);
       addNode(op, slot);
     }
     // A forwarded value may be defined after the users that it gains.

@@ -83,11 +83,6 @@ static std::optional<SmallVector<Type>> inferTypes(InferTypeOpInterface op) {
   return types;
 }
 
-static bool verifyQuietly(Operation *op) {
-  DiagnosticCapture capture(op->getContext());
-  return succeeded(verify(op));
-}
-
 static void setSegments(Operation *op, const OpInfo::Arity &arity,
                         ArrayRef<int32_t> sizes) {
   if (!sizes.empty())
@@ -146,11 +141,9 @@ bool ResultBuilder::buildOp(const ResultOp &pattern, Match &match,
     for (auto [result, type] : llvm::zip_equal(op->getResults(), *fixed))
       result.setType(type ? type : (*inferred)[result.getResultNumber()]);
   }
-  if (op->getNumRegions() != 0) {
-    DiagnosticCapture capture(op->getContext());
+  if (op->getNumRegions() != 0)
     info.adapter->buildImplicitBody(op);
-  }
-  if (!verifyQuietly(op))
+  if (failed(verify(op)))
     return false;
 
   for (auto [slot, result] : llvm::zip_equal(pattern.results, op->getResults()))
@@ -172,7 +165,6 @@ bool ResultBuilder::verifySymbolUses(Operation *anchor) {
     auto user = dyn_cast<SymbolUserOpInterface>(op);
     if (!user)
       return true;
-    DiagnosticCapture capture(op->getContext());
     SymbolTableCollection tables;
     op->moveBefore(anchor);
     bool isValid = succeeded(user.verifySymbolUses(tables));
@@ -183,6 +175,7 @@ bool ResultBuilder::verifySymbolUses(Operation *anchor) {
 
 bool ResultBuilder::build(Match &match, Operation *anchor) {
   const CompiledRule &rule = *match.rule;
+  DiagnosticCapture silence(anchor->getContext());
   if (!rule.result.empty()) {
     Location loc = getFusedLocation(match);
     if (!scratch)

@@ -91,7 +91,6 @@ bool RuleRewriter::rewrite(Operation *anchor) {
     rewriter.setInsertionPoint(block, before);
     rewriter.insert(op);
   }
-  rewriter.clearInsertionPoint();
   replaceAndErase();
   return true;
 }

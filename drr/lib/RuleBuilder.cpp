@@ -8,7 +8,7 @@ using namespace fuse::drr;
 using Kind = Expr::Kind;
 
 /// Starts the name of a result that has none yet. No rule text can spell it.
-constexpr llvm::StringLiteral temporaryPrefix = "%";
+constexpr char temporaryPrefix = '%';
 
 static SourceLoc getLoc(CallSite site) { return {site.line(), site.column()}; }
 
@@ -35,27 +35,27 @@ Attr Attr::list(ArrayRef<Attr> items) {
   return Attr(Expr{.kind = Kind::List, .operands = getExprs(items)});
 }
 
-static void rename(Expr &expr, StringRef from, StringRef to) {
-  if (expr.kind == Kind::Name && expr.text == from)
-    expr.text = to;
-  for (Expr &operand : expr.operands)
-    rename(operand, from, to);
+ValueRef Tensor::getRef() const {
+  ValueRef current = ref;
+  if (definition)
+    current.expr = (*side.statements)[*definition].results.front().expr;
+  return current;
 }
 
 void Tensor::operator=(const Tensor &value) const {
-  StringRef temporary = value.ref.expr.text;
-  if (!temporary.starts_with(temporaryPrefix)) {
-    statements->push_back(
-        {.loc = ref.expr.loc, .results = {ref}, .operands = {value.ref}});
+  std::vector<Statement> &statements = *side.statements;
+  ValueRef from = value.getRef();
+  if (value.side.statements != side.statements || !value.definition ||
+      !from.expr.text.starts_with(temporaryPrefix)) {
+    statements.push_back(
+        {.loc = ref.expr.loc, .results = {getRef()}, .operands = {from}});
     return;
   }
-  for (Statement &statement : *statements) {
-    for (ValueRef &result : statement.results)
-      if (result.expr.text == temporary)
-        result = ref;
+  statements[*value.definition].results = {ref};
+  for (Statement &statement : statements)
     for (ValueRef &operand : statement.operands)
-      rename(operand.expr, temporary, ref.expr.text);
-  }
+      if (operand.expr.text == from.expr.text)
+        operand.expr = ref.expr;
 }
 
 Tensor Tensor::withShape(ArrayRef<Attr> dims) const {
@@ -77,17 +77,19 @@ Tensor Tensor::like(const Attr &whole) const {
 }
 
 void Op::operator()(ArrayRef<Tensor> operands, ArrayRef<Tensor> results) const {
-  Statement &statement = statements->emplace_back(prototype);
+  Statement &statement = side.statements->emplace_back(prototype);
   for (const Tensor &operand : operands)
-    statement.operands.push_back(operand.ref);
+    statement.operands.push_back(operand.getRef());
   for (const Tensor &result : results)
-    statement.results.push_back(result.ref);
+    statement.results.push_back(result.getRef());
 }
 
 Tensor Op::addWithOneResult(ArrayRef<Tensor> operands) const {
-  std::string name = (temporaryPrefix + llvm::Twine(statements->size())).str();
-  Tensor result(*statements, {Kind::Name, prototype.loc, name});
+  size_t index = side.statements->size();
+  std::string name = temporaryPrefix + side.name.str() + std::to_string(index);
+  Tensor result(side, {Kind::Name, prototype.loc, name});
   (*this)(operands, ArrayRef(result));
+  result.definition = index;
   return result;
 }
 
@@ -104,7 +106,7 @@ Op PatternSide::op(StringRef name,
   for (const auto &[attrName, value] : attributes)
     prototype.attributes.push_back(
         {attrName.str(), value.getExpr(), prototype.loc});
-  return {*statements, std::move(prototype)};
+  return {side, std::move(prototype)};
 }
 
 Tensor PatternSide::tensor(StringRef name, CallSite site) const {

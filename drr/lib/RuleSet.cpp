@@ -68,7 +68,8 @@ struct RuleSet::Impl {
   NativeRegistry natives;
   OpInfoCache ops;
   llvm::StringMap<unsigned> phases = {{"", 0}};
-  llvm::StringSet<> ruleNames;
+  /// By file, so that a user need not know the built-in rules' names.
+  llvm::StringMap<llvm::StringSet<>> ruleNames;
   RuleIndex index;
 };
 
@@ -80,14 +81,15 @@ RuleSet::~RuleSet() = default;
 void RuleSet::addPhase(StringRef name) { impl->getPhase(name); }
 
 LogicalResult RuleSet::add(Rule rule) {
-  if (impl->ruleNames.contains(rule.name))
+  llvm::StringSet<> &names = impl->ruleNames[rule.file];
+  if (names.contains(rule.name))
     return ErrorReporter(impl->context, rule.file).error(rule.loc)
            << "there is already a rule '" << rule.name << "'";
   std::shared_ptr<const CompiledRule> compiled =
       compileRule(std::move(rule), impl->context, impl->natives, impl->ops);
   if (!compiled)
     return failure();
-  impl->ruleNames.insert(compiled->form.name);
+  names.insert(compiled->form.name);
   impl->index.add({compiled, impl->getPhase(compiled->form.phase)});
   return success();
 }

@@ -24,8 +24,25 @@ rule Absorb {
   }
   result { y = t.send_minus(x, z) }
 }
+rule Divide {
+  source {
+    top = math.ctpop(x)
+    y   = arith.divsi(top, z)
+  }
+  result { y = arith.ceildivsi(x, z) }
+}
 
 //--- in.mlir
+// CHECK-LABEL: @division_stays_behind_its_guard
+// CHECK-NEXT: cf.assert
+// CHECK-NEXT: arith.ceildivsi
+func.func @division_stays_behind_its_guard(%x: i32, %z: i32, %nonzero: i1) -> i32 {
+  %top = math.ctpop %x : i32
+  cf.assert %nonzero, "division by zero"
+  %y = arith.divsi %top, %z : i32
+  return %y : i32
+}
+
 // CHECK-LABEL: @adjacent
 // CHECK-NEXT: memref.store
 // CHECK-NEXT: return %arg1

@@ -45,6 +45,12 @@ private:
   Expr expr;
 };
 
+/// The source or the result of a rule under construction.
+struct RuleSide {
+  std::vector<Statement> *statements;
+  llvm::StringRef name;
+};
+
 /// A value of the source or of the result.
 class Tensor {
 public:
@@ -60,16 +66,18 @@ public:
   Tensor of(const Attr &element) const;
   Tensor like(const Attr &whole) const;
 
-  operator Attr() const { return Attr(ref.expr); }
+  operator Attr() const { return Attr(getRef().expr); }
 
 private:
   friend class Op;
   friend class PatternSide;
-  Tensor(std::vector<Statement> &statements, Expr expr)
-      : statements(&statements), ref{std::move(expr)} {}
+  Tensor(RuleSide side, Expr expr) : side(side), ref{std::move(expr)} {}
+  ValueRef getRef() const;
 
-  std::vector<Statement> *statements;
+  RuleSide side;
   ValueRef ref;
+  /// The statement of a result that began without a name.
+  std::optional<size_t> definition;
 };
 
 /// An op with its attributes. Each call adds one such op to the pattern.
@@ -89,11 +97,11 @@ public:
 
 private:
   friend class PatternSide;
-  Op(std::vector<Statement> &statements, Statement prototype)
-      : statements(&statements), prototype(std::move(prototype)) {}
+  Op(RuleSide side, Statement prototype)
+      : side(side), prototype(std::move(prototype)) {}
   Tensor addWithOneResult(llvm::ArrayRef<Tensor> operands) const;
 
-  std::vector<Statement> *statements;
+  RuleSide side;
   Statement prototype;
 };
 
@@ -118,9 +126,8 @@ public:
             CallSite site = CallSite::current()) const;
 
 protected:
-  explicit PatternSide(std::vector<Statement> &statements)
-      : statements(&statements) {}
-  Tensor makeTensor(Expr expr) const { return {*statements, std::move(expr)}; }
+  explicit PatternSide(RuleSide side) : side(side) {}
+  Tensor makeTensor(Expr expr) const { return {side, std::move(expr)}; }
 
   template <std::invocable<const MatchContext &> Function>
   static Attr wrap(Function function) {
@@ -129,7 +136,7 @@ protected:
   }
 
 private:
-  std::vector<Statement> *statements;
+  RuleSide side;
 };
 
 class SourcePattern : public PatternSide {
@@ -149,7 +156,8 @@ public:
 
 private:
   friend class RuleBuilder;
-  explicit SourcePattern(Rule &rule) : PatternSide(rule.source), rule(&rule) {}
+  explicit SourcePattern(Rule &rule)
+      : PatternSide({&rule.source, "source"}), rule(&rule) {}
 
   Rule *rule;
 };
@@ -164,7 +172,7 @@ public:
 
 private:
   friend class RuleBuilder;
-  explicit ResultPattern(Rule &rule) : PatternSide(rule.result) {}
+  explicit ResultPattern(Rule &rule) : PatternSide({&rule.result, "result"}) {}
 };
 
 class RuleBuilder {

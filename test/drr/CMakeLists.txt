@@ -1,0 +1,9 @@
+add_executable(fuse-drr-tests
+  AdapterTest.cpp
+  BuilderTest.cpp
+  DriverTest.cpp
+  TextTest.cpp)
+target_link_libraries(fuse-drr-tests PRIVATE FuseDRR GTest::gmock_main)
+fuse_use_mlir(fuse-drr-tests)
+
+add_test(NAME drr COMMAND fuse-drr-tests)
