@@ -1,0 +1,36 @@
+//===- Inference.h - Checks that several pd ops share -----------*- C++ -*-===//
+
+#ifndef FUSE_DIALECT_LIB_INFERENCE_H
+#define FUSE_DIALECT_LIB_INFERENCE_H
+
+#include "fuse/Dialect/PdOps.h"
+
+namespace fuse::pd {
+
+/// Reports why an op is invalid. This fails even where diagnostics are dropped,
+/// which converting an InFlightDiagnostic does not.
+template <typename... Parts>
+mlir::LogicalResult fail(EmitError emitError, Parts &&...parts) {
+  (emitError() << ... << std::forward<Parts>(parts));
+  return mlir::failure();
+}
+
+mlir::LogicalResult checkElementTypes(mlir::ValueRange operands,
+                                      EmitError emitError);
+
+mlir::LogicalResult checkShape(llvm::StringRef name, mlir::Value value,
+                               llvm::ArrayRef<Dim> expected,
+                               EmitError emitError);
+
+mlir::FailureOr<Shape> inferProduct(mlir::Value x, mlir::Value y,
+                                    bool transposeX, bool transposeY,
+                                    EmitError emitError);
+
+/// `scale` and `bias` may be null.
+mlir::LogicalResult checkNorm(mlir::Value x, mlir::Value scale,
+                              mlir::Value bias, int64_t axis,
+                              EmitError emitError);
+
+} // namespace fuse::pd
+
+#endif // FUSE_DIALECT_LIB_INFERENCE_H
