@@ -1,0 +1,21 @@
+//===- Library.h - The built-in rules for the pd dialect --------*- C++ -*-===//
+
+#ifndef FUSE_RULES_LIBRARY_H
+#define FUSE_RULES_LIBRARY_H
+
+#include "fuse/drr/RuleSet.h"
+
+namespace fuse {
+
+/// Registers pd, with the adapter that shows its symbolic sizes to the engine.
+void registerPdDialect(mlir::DialectRegistry &registry);
+
+/// The engine's natives and those that the built-in rules call.
+drr::NativeRegistry getLibraryNatives();
+
+/// `rules` must have those natives.
+mlir::LogicalResult addLibraryRules(drr::RuleSet &rules);
+
+} // namespace fuse
+
+#endif // FUSE_RULES_LIBRARY_H
