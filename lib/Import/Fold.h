@@ -1,0 +1,29 @@
+//===- Fold.h - Evaluates shape arithmetic during import --------*- C++ -*-===//
+//
+// Exporters compute shapes with ordinary ops on small integer tensors. Folding
+// them to symbolic sizes puts every shape in a type.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef FUSE_IMPORT_FOLD_H
+#define FUSE_IMPORT_FOLD_H
+
+#include "fuse/Dialect/Shape.h"
+
+namespace fuse {
+
+/// Integer tensors up to this size are constants in the IR, and are folded.
+inline constexpr int64_t maxFoldedElements = 64;
+
+/// The elements of a small integer or bool tensor, if no data decides them.
+std::optional<pd::Shape> getKnownElements(mlir::Value value);
+/// The one value of a constant float tensor.
+std::optional<double> getKnownFloat(mlir::Value value);
+
+/// The same for the result of a valid op, from what is known of its operands.
+std::optional<pd::Shape> foldElements(mlir::Operation *op);
+std::optional<double> foldFloat(mlir::Operation *op);
+
+} // namespace fuse
+
+#endif // FUSE_IMPORT_FOLD_H

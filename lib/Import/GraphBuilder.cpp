@@ -1,0 +1,159 @@
+//===- GraphBuilder.cpp - Builds pd ops for an importer -------------------===//
+
+#include "GraphBuilder.h"
+
+#include "Fold.h"
+#include "mlir/IR/Verifier.h"
+
+using namespace mlir;
+using namespace fuse;
+using namespace fuse::pd;
+
+GraphBuilder::GraphBuilder(Block *block, Location loc, Weights &weights)
+    : builder(loc.getContext()), loc(loc), weights(weights) {
+  builder.setInsertionPointToEnd(block);
+}
+
+Value GraphBuilder::fail(const Twine &message) {
+  if (!error)
+    error = message.str();
+  return {};
+}
+
+void GraphBuilder::assumeAtLeast(const Dim &lhs, const Dim &rhs) {
+  Dim margin = lhs - rhs;
+  if (lhs.isAtLeast(rhs) || llvm::is_contained(assumptions, margin))
+    return;
+  if (margin.isUnknown() || Dim(-1).isAtLeast(margin))
+    fail("needs " + lhs.str() + " to be at least " + rhs.str());
+  else
+    assumptions.push_back(margin);
+}
+
+void GraphBuilder::requireEqual(const Dim &lhs, const Dim &rhs) {
+  if (error || lhs == rhs)
+    return;
+  fail("needs sizes " + lhs.str() + " and " + rhs.str() + " to be equal");
+  // Solve for a symbol that stands alone, such as `total` in `past + seq`.
+  for (auto [side, value] : {std::pair(rhs, lhs), std::pair(lhs, rhs)}) {
+    std::optional<StringRef> symbol = side.getSymbol();
+    if (symbol && !value.isUnknown() && value.substitute(*symbol, 1) == value) {
+      substitution = {symbol->str(), value};
+      return;
+    }
+  }
+}
+
+void GraphBuilder::requireBroadcastable(ArrayRef<Dim> lhs, ArrayRef<Dim> rhs) {
+  for (auto [a, b] : llvm::zip(llvm::reverse(lhs), llvm::reverse(rhs)))
+    if (a != 1 && b != 1)
+      requireEqual(a, b);
+}
+
+void GraphBuilder::requireBroadcastable(ValueRange operands) {
+  for (size_t i = 1; i < operands.size() && !error; ++i)
+    for (Value earlier : operands.take_front(i))
+      requireBroadcastable(getShape(earlier), getShape(operands[i]));
+}
+
+Value GraphBuilder::finish(Operation *op) {
+  ScopedDiagnosticHandler handler(
+      getContext(), [&](Diagnostic &diagnostic) { fail(diagnostic.str()); });
+  Value result = op->getResult(0);
+  SmallVector<Type, 1> types;
+  if (isa<NoneType>(result.getType()) &&
+      succeeded(mlir::cast<InferTypeOpInterface>(op).inferReturnTypes(
+          getContext(), loc, op->getOperands(), op->getRawDictionaryAttrs(),
+          op->getPropertiesStorage(), op->getRegions(), types)))
+    result.setType(types.front());
+  if (error || failed(op->getName().verifyInvariants(op)))
+    return {};
+
+  auto type = mlir::cast<RankedTensorType>(result.getType());
+  if (llvm::is_contained(getShape(type), Dim::unknown()))
+    return fail("has a size that is too large or too complex");
+  if (isa<ParameterOp, SizesOp>(op))
+    return result;
+  if (std::optional<Shape> elements = foldElements(op))
+    return integers(*elements, type);
+  if (std::optional<double> number = foldFloat(op))
+    return constant(DenseElementsAttr::get(
+        type, Attribute(FloatAttr::get(type.getElementType(), *number))));
+  return result;
+}
+
+Value GraphBuilder::constant(DenseElementsAttr elements) {
+  return getContext()
+      ->getLoadedDialect<PdDialect>()
+      ->materializeConstant(builder, elements, elements.getType(), loc)
+      ->getResult(0);
+}
+
+Value GraphBuilder::tensor(StringRef name, Weight weight) {
+  auto [type, bytes] = weight;
+  bool isFloat = isa<FloatType>(type.getElementType());
+  if (type.getNumElements() > (isFloat ? 1 : maxFoldedElements))
+    return create<ParameterOp>(type, weights.add(name, weight));
+  if (type.getElementType().isInteger(1))
+    return constant(DenseElementsAttr::get(
+        type, llvm::map_to_vector(bytes, [](char c) { return c != 0; })));
+  return constant(
+      DenseElementsAttr::getFromRawBuffer(type, {bytes.data(), bytes.size()}));
+}
+
+Value GraphBuilder::scalar(double value, Type elementType) {
+  auto type = RankedTensorType::get({}, elementType);
+  if (!isa<FloatType>(elementType))
+    return integers(Dim(static_cast<int64_t>(value)), type);
+  return constant(DenseElementsAttr::get(
+      type, Attribute(FloatAttr::get(elementType, value))));
+}
+
+Value GraphBuilder::integers(ArrayRef<Dim> elements, RankedTensorType type) {
+  SmallVector<APInt> values;
+  for (const Dim &element : elements) {
+    if (!element.getConstant())
+      return create<SizesOp>(type, DimsAttr::get(getContext(), elements));
+    values.push_back(
+        APInt(64, *element.getConstant()).trunc(type.getElementTypeBitWidth()));
+  }
+  return constant(DenseElementsAttr::get(type, values));
+}
+
+template <typename Op>
+Value GraphBuilder::retype(Value x, ArrayRef<Dim> shape, Type elementType) {
+  for (const Dim &size : shape)
+    assumeAtLeast(size, 0);
+  if (error)
+    return {};
+  Type type = getTensorType(shape, elementType);
+  return type == x.getType() ? x : create<Op>(type, x);
+}
+
+Value GraphBuilder::cast(Value x, Type elementType) {
+  return error ? Value() : retype<CastOp>(x, getShape(x), elementType);
+}
+
+Value GraphBuilder::reshape(Value x, ArrayRef<Dim> shape) {
+  return error ? Value() : retype<ReshapeOp>(x, shape, getElementType(x));
+}
+
+Value GraphBuilder::expand(Value x, ArrayRef<Dim> shape) {
+  return error ? Value() : retype<ExpandOp>(x, shape, getElementType(x));
+}
+
+Value GraphBuilder::slice(Value x, int64_t axis, const Dim &start,
+                          const Dim &count, int64_t step) {
+  assumeAtLeast(count, 0);
+  if (error)
+    return {};
+  Shape shape = getShape(x), starts(shape.size());
+  if (start == 0 && count == shape[axis] && step == 1)
+    return x;
+  SmallVector<int64_t> steps(shape.size(), 1);
+  shape[axis] = count;
+  starts[axis] = start;
+  steps[axis] = step;
+  return create<SliceOp>(getTensorType(shape, getElementType(x)), x,
+                         DimsAttr::get(getContext(), starts), steps);
+}

@@ -1,0 +1,99 @@
+//===- GraphBuilder.h - Builds pd ops for an importer -----------*- C++ -*-===//
+//
+// The builder verifies and folds each op as it is made, and records what must
+// be assumed of the symbols to give it a type. The first failure is kept, and
+// from then on every method takes and returns null values, so an importer
+// checks once for each node.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef FUSE_IMPORT_GRAPHBUILDER_H
+#define FUSE_IMPORT_GRAPHBUILDER_H
+
+#include "fuse/Dialect/PdOps.h"
+#include "fuse/Import/Weights.h"
+
+namespace fuse {
+
+class GraphBuilder {
+public:
+  /// The graph is valid only if `symbol` equals `value`.
+  struct Substitution {
+    std::string symbol;
+    pd::Dim value;
+  };
+
+  GraphBuilder(mlir::Block *block, mlir::Location loc, Weights &weights);
+
+  mlir::MLIRContext *getContext() const { return loc.getContext(); }
+  void setLocation(mlir::Location newLoc) { loc = newLoc; }
+
+  mlir::Value fail(const llvm::Twine &message);
+  const std::optional<std::string> &getError() const { return error; }
+  /// Set when importing again with this substitution gets past the error.
+  const std::optional<Substitution> &getSubstitution() const {
+    return substitution;
+  }
+
+  void assumeAtLeast(const pd::Dim &lhs, const pd::Dim &rhs);
+  /// Equal sizes must be spelled alike, so this fails unless they are.
+  void requireEqual(const pd::Dim &lhs, const pd::Dim &rhs);
+  /// The same for the sizes that broadcasting aligns, other than 1.
+  void requireBroadcastable(llvm::ArrayRef<pd::Dim> lhs,
+                            llvm::ArrayRef<pd::Dim> rhs);
+  llvm::ArrayRef<pd::Dim> getAssumptions() const { return assumptions; }
+
+  /// Makes an op with this result type, or with the one that it infers.
+  template <typename Op, typename... Args>
+  mlir::Value create(mlir::Type type, Args &&...args) {
+    if (error)
+      return {};
+    return finish(Op::create(builder, loc, type, std::forward<Args>(args)...));
+  }
+  template <typename Op, typename... Args>
+  mlir::Value infer(Args &&...args) {
+    return create<Op>(builder.getNoneType(), std::forward<Args>(args)...);
+  }
+  template <typename Op, typename... Args>
+  mlir::Value unary(mlir::Value x, Args... args) {
+    return error ? mlir::Value() : create<Op>(x.getType(), x, args...);
+  }
+  template <typename Op, typename... Values>
+  mlir::Value broadcasting(Values... operands) {
+    requireBroadcastable({operands...});
+    return infer<Op>(operands...);
+  }
+
+  /// A constant that rules can see if it is small, and otherwise a parameter.
+  mlir::Value tensor(llvm::StringRef name, Weight weight);
+  mlir::Value scalar(double value, mlir::Type elementType);
+  mlir::Value integers(llvm::ArrayRef<pd::Dim> elements,
+                       mlir::RankedTensorType type);
+
+  /// These return `x` itself if it already has the type.
+  mlir::Value cast(mlir::Value x, mlir::Type elementType);
+  mlir::Value reshape(mlir::Value x, llvm::ArrayRef<pd::Dim> shape);
+  mlir::Value expand(mlir::Value x, llvm::ArrayRef<pd::Dim> shape);
+
+  mlir::Value slice(mlir::Value x, int64_t axis, const pd::Dim &start,
+                    const pd::Dim &count, int64_t step = 1);
+
+private:
+  void requireBroadcastable(mlir::ValueRange operands);
+  mlir::Value constant(mlir::DenseElementsAttr elements);
+  mlir::Value finish(mlir::Operation *op);
+  template <typename Op>
+  mlir::Value retype(mlir::Value x, llvm::ArrayRef<pd::Dim> shape,
+                     mlir::Type elementType);
+
+  mlir::OpBuilder builder;
+  mlir::Location loc;
+  Weights &weights;
+  pd::Shape assumptions;
+  std::optional<std::string> error;
+  std::optional<Substitution> substitution;
+};
+
+} // namespace fuse
+
+#endif // FUSE_IMPORT_GRAPHBUILDER_H

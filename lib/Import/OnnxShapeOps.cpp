@@ -1,0 +1,297 @@
+//===- OnnxShapeOps.cpp - ONNX ops that make, shape and move tensors ------===//
+
+#include "Fold.h"
+#include "OnnxNode.h"
+
+using namespace mlir;
+using namespace fuse;
+using namespace fuse::pd;
+
+static Value convertIdentity(OnnxNode &node, GraphBuilder &) { return node[0]; }
+
+static Value convertConstant(OnnxNode &node, GraphBuilder &b) {
+  for (StringRef name :
+       {"value", "value_float", "value_floats", "value_int", "value_ints"})
+    if (Value value = node.getValue(name))
+      return value;
+  return b.fail("has no dense numeric value");
+}
+
+static Value convertConstantOfShape(OnnxNode &node, GraphBuilder &b) {
+  Value value = node.getValue("value");
+  if (!value)
+    value = b.scalar(0, Float32Type::get(b.getContext()));
+  return b.expand(b.reshape(value, {}), node.getSizes(0));
+}
+
+static Value convertShape(OnnxNode &node, GraphBuilder &b) {
+  Shape shape = getShape(node[0]);
+  int64_t rank = shape.size();
+  auto getBound = [&](StringRef name, int64_t fallback) {
+    return std::clamp<int64_t>(normalizeAxis(node.getInt(name, fallback), rank),
+                               0, rank);
+  };
+  int64_t start = getBound("start", 0);
+  int64_t count = std::max<int64_t>(getBound("end", rank) - start, 0);
+  return b.integers(
+      ArrayRef(shape).slice(start, count),
+      RankedTensorType::get(count, IntegerType::get(b.getContext(), 64)));
+}
+
+/// How many of start, start + step, ... come before `end`.
+static Dim countSteps(GraphBuilder &b, const Dim &start, const Dim &end,
+                      int64_t step) {
+  Dim distance = step > 0 ? end - start : start - end;
+  if (Dim(0).isAtLeast(distance))
+    return 0;
+  b.assumeAtLeast(distance, 0);
+  int64_t stride = std::abs(std::max(step, -INT64_MAX));
+  return Dim::floorDiv(distance - 1, stride) + 1;
+}
+
+static Value convertRange(OnnxNode &node, GraphBuilder &b) {
+  Type type = getElementType(node[0]);
+  Dim count;
+  if (isa<FloatType>(type)) {
+    auto start = getKnownFloat(node[0]), limit = getKnownFloat(node[1]),
+         delta = getKnownFloat(node[2]);
+    if (!start || !limit || !delta)
+      return b.fail("a range of floats must be constant");
+    double steps = std::ceil((*limit - *start) / *delta);
+    if (!(std::abs(steps) < 0x1p62))
+      return b.fail("has no finite length");
+    count = std::max<int64_t>(steps, 0);
+  } else {
+    Shape start = node.getSizes(0), limit = node.getSizes(1);
+    SmallVector<int64_t> delta = node.getConstants(2);
+    if (start.size() != 1 || limit.size() != 1 || delta.size() != 1 ||
+        !delta[0])
+      return b.fail("needs three scalars, and a delta that is not zero");
+    count = countSteps(b, start[0], limit[0], delta[0]);
+  }
+  Type index = IntegerType::get(b.getContext(), 64);
+  Value range = b.cast(b.create<ArangeOp>(getTensorType(count, index)), type);
+  if (getKnownElements(node[2]) != Shape{1})
+    range = b.infer<MultiplyOp>(range, b.reshape(node[2], {}));
+  if (getKnownElements(node[0]) != Shape{0})
+    range = b.infer<AddOp>(range, b.reshape(node[0], {}));
+  return range;
+}
+
+static Value convertReshape(OnnxNode &node, GraphBuilder &b) {
+  Shape from = getShape(node[0]), to = node.getSizes(1);
+  bool zeroCopies = !node.getInt("allowzero", 0);
+  Dim *inferred = nullptr;
+  for (auto [index, size] : llvm::enumerate(to)) {
+    bool canCopy = index < from.size();
+    if (size == -1 && !inferred) {
+      inferred = &size;
+      size = 1;
+    } else if (zeroCopies && canCopy && (size == 0 || size == from[index])) {
+      size = from[index];
+    } else {
+      b.assumeAtLeast(size, zeroCopies ? 1 : 0);
+    }
+  }
+  if (inferred) {
+    b.assumeAtLeast(getNumElements(to), 1);
+    *inferred = Dim::floorDiv(getNumElements(from), getNumElements(to));
+  }
+  // Lowering checks that a `floordiv` leaves no remainder.
+  if (!(getNumElements(from) - getNumElements(to)).hasOpaqueTerms())
+    b.requireEqual(getNumElements(from), getNumElements(to));
+  return b.reshape(node[0], to);
+}
+
+static Value convertFlatten(OnnxNode &node, GraphBuilder &b) {
+  Shape shape = getShape(node[0]);
+  std::optional<int64_t> axis = node.getInt("axis", 1);
+  if (axis != std::ssize(shape))
+    axis = node.checkAxis(*axis, shape.size());
+  if (!axis)
+    return {};
+  return b.reshape(node[0],
+                   {getNumElements(ArrayRef(shape).take_front(*axis)),
+                    getNumElements(ArrayRef(shape).drop_front(*axis))});
+}
+
+/// A flag for each of `rank` dimensions.
+static SmallVector<bool> markAxes(OnnxNode &node, ArrayRef<int64_t> axes,
+                                  int64_t rank) {
+  SmallVector<bool> marked(rank);
+  for (int64_t axis : axes)
+    if (std::optional<int64_t> checked = node.checkAxis(axis, rank))
+      marked[*checked] = true;
+  return marked;
+}
+
+static Value convertSqueeze(OnnxNode &node, GraphBuilder &b) {
+  Shape from = getShape(node[0]), to;
+  auto axes = node.getList("axes", 1).value_or(SmallVector<int64_t>());
+  for (auto [size, marked] :
+       llvm::zip(from, markAxes(node, axes, from.size()))) {
+    if (marked) {
+      b.requireEqual(size, 1);
+    } else if (!axes.empty() || size != 1) {
+      to.push_back(size);
+      // With no axes, every size that turns out to be 1 would vanish.
+      if (axes.empty() && !size.getConstant())
+        b.assumeAtLeast(size, 2);
+    }
+  }
+  return b.reshape(node[0], to);
+}
+
+static Value convertUnsqueeze(OnnxNode &node, GraphBuilder &b) {
+  Shape from = getShape(node[0]), to;
+  auto axes = node.getList("axes", 1).value_or(SmallVector<int64_t>());
+  SmallVector<bool> marks = markAxes(node, axes, from.size() + axes.size());
+  if (axes.empty() || llvm::count(marks, true) != std::ssize(axes))
+    return b.fail("needs one or more distinct axes");
+  const Dim *next = from.begin();
+  for (bool marked : marks)
+    to.push_back(marked ? Dim(1) : *next++);
+  return b.reshape(node[0], to);
+}
+
+static Value convertExpand(OnnxNode &node, GraphBuilder &b) {
+  Shape from = getShape(node[0]), to = node.getSizes(1);
+  b.requireBroadcastable(from, to);
+  return b.expand(node[0], broadcast(from, to).value_or(from));
+}
+
+static Value convertTranspose(OnnxNode &node, GraphBuilder &b) {
+  auto reversed = llvm::to_vector(llvm::reverse(llvm::seq(getRank(node[0]))));
+  return b.infer<TransposeOp>(node[0], node.getInts("perm").value_or(reversed));
+}
+
+/// Counts a negative position from the end, and clamps it to [low, high]. Where
+/// that cannot be decided, the position is assumed to be inside.
+static Dim clampPosition(GraphBuilder &b, Dim position, const Dim &size,
+                         const Dim &low, const Dim &high) {
+  // Exporters write "to the end" as the limit of a 32- or 64-bit integer.
+  std::optional<int64_t> constant = position.getConstant();
+  if (constant && !size.getConstant() &&
+      llvm::AbsoluteValue(*constant) >= INT32_MAX) {
+    if (llvm::isInt<62>(*constant))
+      b.assumeAtLeast(std::abs(*constant), size);
+    return *constant > 0 ? high : low;
+  }
+  if (Dim(-1).isAtLeast(position))
+    position = position + size;
+  else
+    b.assumeAtLeast(position, 0);
+  if (position.isAtLeast(high))
+    return high;
+  if (low.isAtLeast(position))
+    return low;
+  b.assumeAtLeast(position, low);
+  b.assumeAtLeast(high, position);
+  return position;
+}
+
+static Value convertSlice(OnnxNode &node, GraphBuilder &b) {
+  Shape shape = getShape(node[0]);
+  Shape starts = node.getSizes(1), ends = node.getSizes(2);
+  auto axes = node[3] ? node.getConstants(3)
+                      : llvm::to_vector(llvm::seq<int64_t>(starts.size()));
+  auto steps =
+      node[4] ? node.getConstants(4) : SmallVector<int64_t>(starts.size(), 1);
+  if (!llvm::all_equal({starts.size(), ends.size(), axes.size(), steps.size()}))
+    return b.fail("starts, ends, axes and steps differ in length");
+  if (llvm::is_contained(steps, 0) ||
+      llvm::count(markAxes(node, axes, shape.size()), true) != std::ssize(axes))
+    return b.fail("needs distinct axes, and steps that are not zero");
+
+  Value result = node[0];
+  for (auto [start, end, signedAxis, step] :
+       llvm::zip(starts, ends, axes, steps)) {
+    int64_t axis = normalizeAxis(signedAxis, shape.size());
+    const Dim &size = shape[axis];
+    if (size == 0)
+      continue;
+    Dim high = step > 0 ? size : size - 1;
+    Dim first = clampPosition(b, start, size, 0, high);
+    Dim limit = clampPosition(b, end, size, step > 0 ? 0 : -1, high);
+    Dim count = countSteps(b, first, limit, step);
+    result = b.slice(result, axis, first, count, count == 1 ? 1 : step);
+  }
+  return result;
+}
+
+static Value convertSplit(OnnxNode &node, GraphBuilder &b) {
+  std::optional<int64_t> axis =
+      node.checkAxis(node.getInt("axis", 0), getRank(node[0]));
+  if (!axis)
+    return {};
+  Dim total = getShape(node[0])[*axis];
+  int64_t parts = node.getNumOutputs();
+  Shape sizes;
+  if (node[1]) {
+    sizes = node.getSizes(1);
+  } else if (auto split = node.getInts("split")) {
+    sizes.assign(split->begin(), split->end());
+  } else {
+    sizes.assign(parts - 1, Dim::floorDiv(total + (parts - 1), parts));
+    sizes.push_back(total - (sizes.empty() ? 0 : sizes[0] * (parts - 1)));
+  }
+  if (std::ssize(sizes) != parts || node.getInt("num_outputs", parts) != parts)
+    return b.fail("needs one size for each output");
+
+  Dim start;
+  for (const Dim &size : sizes) {
+    node.moreResults.push_back(b.slice(node[0], *axis, start, size));
+    start = start + size;
+  }
+  b.requireEqual(total, start);
+  Value first = node.moreResults.front();
+  node.moreResults.erase(node.moreResults.begin());
+  return first;
+}
+
+static Value convertConcat(OnnxNode &node, GraphBuilder &b) {
+  Shape first = getShape(node[0]);
+  std::optional<int64_t> axis =
+      node.checkAxis(node.getInt("axis"), first.size());
+  if (!axis)
+    return {};
+  for (Value input : node.getInputs())
+    for (auto [index, expected, size] :
+         llvm::zip(llvm::seq(std::ssize(first)), first, getShape(input)))
+      if (index != *axis)
+        b.requireEqual(expected, size);
+  return b.infer<ConcatOp>(node.getInputs(), *axis);
+}
+
+static Value convertGather(OnnxNode &node, GraphBuilder &b) {
+  std::optional<int64_t> axis =
+      node.checkAxis(node.getInt("axis", 0), getRank(node[0]));
+  return axis ? b.infer<GatherOp>(node[0], node[1], *axis) : Value();
+}
+
+static Value convertGatherND(OnnxNode &node, GraphBuilder &b) {
+  if (node.getInt("batch_dims", 0))
+    return b.fail("batch_dims other than 0 is not supported");
+  return b.infer<GatherNdOp>(node[0], node[1]);
+}
+
+void fuse::addOnnxShapeOps(OnnxConverters &converters) {
+  converters.insert({
+      {"Concat", {1, OnnxConverter::anyNumber, convertConcat}},
+      {"Constant", {0, 0, convertConstant}},
+      {"ConstantOfShape", {1, 1, convertConstantOfShape}},
+      {"Expand", {2, 2, convertExpand}},
+      {"Flatten", {1, 1, convertFlatten}},
+      {"Gather", {2, 2, convertGather}},
+      {"GatherND", {2, 2, convertGatherND}},
+      {"Identity", {1, 1, convertIdentity}},
+      {"Range", {3, 3, convertRange}},
+      {"Reshape", {2, 2, convertReshape}},
+      {"Shape", {1, 1, convertShape}},
+      {"Slice", {3, 5, convertSlice}},
+      {"Split", {1, 2, convertSplit}},
+      {"Squeeze", {1, 2, convertSqueeze}},
+      {"Transpose", {1, 1, convertTranspose}},
+      {"Unsqueeze", {1, 2, convertUnsqueeze}},
+  });
+}
