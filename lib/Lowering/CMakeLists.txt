@@ -1,0 +1,19 @@
+add_library(FuseLowering STATIC
+  CodeGen.cpp
+  Constants.cpp
+  Decompose.cpp
+  Elementwise.cpp
+  Generic.cpp
+  Group.cpp
+  KernelCalls.cpp
+  Loops.cpp
+  PlanBuilder.cpp
+  Primitives.cpp
+  SelectKernels.cpp
+  ToLLVM.cpp
+  Views.cpp)
+target_include_directories(FuseLowering PUBLIC include)
+target_link_libraries(FuseLowering PUBLIC FuseDialect FuseImport FuseKernels PRIVATE FusePlan)
+set_source_files_properties(CodeGen.cpp PROPERTIES
+  COMPILE_DEFINITIONS FUSE_LIBDEVICE="${FUSE_LIBDEVICE}")
+fuse_use_mlir(FuseLowering)

@@ -1,0 +1,152 @@
+//===- Decompose.cpp - The meaning of the composite and fused pd ops ------===//
+
+#include "Steps.h"
+
+#include "fuse/Dialect/PdOps.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace fuse;
+using namespace fuse::pd;
+
+static Value scalarLike(LocBuilder &b, Value x, double value) {
+  return FullOp::create(b, RankedTensorType::get({}, getElementType(x)),
+                        b.getF64FloatAttr(value));
+}
+
+static Value reshape(LocBuilder &b, Value x, ArrayRef<Dim> shape) {
+  return ReshapeOp::create(b, getTensorType(shape, getElementType(x)), x);
+}
+
+static Value matmul(LocBuilder &b, Value x, Value y, bool transposeX,
+                    bool transposeY, double alpha = 1) {
+  return MatmulOp::create(b, x, y, transposeX, transposeY, APFloat(alpha));
+}
+
+static Values decomposeSoftmax(LocBuilder &b, SoftmaxOp op) {
+  int64_t axis = op.getAxis();
+  Value max = MaxOp::create(b, op.getX(), ArrayRef(axis), /*keepdim=*/true);
+  Value exp = ExpOp::create(b, op.getType(),
+                            Value(SubtractOp::create(b, op.getX(), max)));
+  Value sum = SumOp::create(b, exp, ArrayRef(axis), /*keepdim=*/true);
+  return {DivideOp::create(b, exp, sum)};
+}
+
+static Values decomposeLayerNorm(LocBuilder &b, LayerNormOp op) {
+  Value x = op.getX();
+  int64_t first = normalizeAxis(op.getBeginNormAxis(), getRank(x));
+  auto axes = llvm::to_vector(llvm::seq(first, getRank(x)));
+  auto mean = [&](Value value) -> Value {
+    return MeanOp::create(b, value, axes, /*keepdim=*/true);
+  };
+  Value centered = SubtractOp::create(b, x, mean(x));
+  Value variance = mean(MultiplyOp::create(b, centered, centered));
+  Value padded = AddOp::create(
+      b, variance, scalarLike(b, x, op.getEpsilon().convertToDouble()));
+  Value out = DivideOp::create(b, centered,
+                               SqrtOp::create(b, padded.getType(), padded));
+
+  Shape shape = getShape(x);
+  ArrayRef<Dim> normalized = ArrayRef(shape).drop_front(first);
+  if (op.getScale())
+    out = MultiplyOp::create(b, out, reshape(b, op.getScale(), normalized));
+  if (op.getBias())
+    out = AddOp::create(b, out, reshape(b, op.getBias(), normalized));
+  return {out};
+}
+
+static Values decomposeSkipLayerNorm(LocBuilder &b, SkipLayerNormOp op) {
+  Value sum = AddOp::create(b, op.getX(), op.getY());
+  return {LayerNormOp::create(b, sum, op.getScale(), op.getBias(),
+                              op.getEpsilon(), op.getBeginNormAxis()),
+          sum};
+}
+
+static Values decomposeLinear(LocBuilder &b, FusedGemmEpilogueOp op) {
+  Value sum = AddOp::create(
+      b, matmul(b, op.getX(), op.getY(), op.getTransX(), op.getTransY()),
+      op.getBias());
+  StringRef activation = op.getActivation();
+  if (activation == "none")
+    return {sum};
+  if (activation == "relu")
+    return {ReluOp::create(b, sum.getType(), sum)};
+  return {GeluOp::create(b, sum.getType(), sum, activation == "gelu_tanh")};
+}
+
+static Values decomposeAttention(LocBuilder &b, FlashAttnOp op) {
+  auto swapHeads = [&](Value x) -> Value {
+    return TransposeOp::create(b, x, ArrayRef<int64_t>{0, 2, 1, 3});
+  };
+  Value q = swapHeads(op.getQ()), k = swapHeads(op.getK());
+  Value scores = matmul(b, q, k, false, true, op.getScale().convertToDouble());
+  if (op.getAttnMask())
+    scores = AddOp::create(b, scores, op.getAttnMask());
+  Value weights = SoftmaxOp::create(b, scores, /*axis=*/3);
+  if (op.getNanGuard()) {
+    Value isNan = IsnanOp::create(b, weights);
+    weights = WhereOp::create(b, isNan, scalarLike(b, weights, 0), weights);
+  }
+  return {swapHeads(matmul(b, weights, swapHeads(op.getV()), false, false))};
+}
+
+/// Undoes a broadcast to `gradient`'s shape, by summing.
+static Value sumToShape(LocBuilder &b, Value gradient, ArrayRef<Dim> shape) {
+  Shape from = getShape(gradient);
+  int64_t extra = from.size() - shape.size();
+  SmallVector<int64_t> axes;
+  for (int64_t axis : llvm::seq(std::ssize(from)))
+    if (axis < extra || from[axis] != shape[axis - extra])
+      axes.push_back(axis);
+  if (axes.empty())
+    return gradient;
+  return reshape(b, SumOp::create(b, gradient, axes, /*keepdim=*/false), shape);
+}
+
+static Values buildProductGradients(LocBuilder &b, Value x, Value y, Value g,
+                                    bool transposeX, bool transposeY) {
+  Value dx = transposeX ? matmul(b, y, g, transposeY, true)
+                        : matmul(b, g, y, false, !transposeY);
+  dx = sumToShape(b, dx, getShape(x));
+  // A weight's gradient is one product over all rows, not one for each batch.
+  if (getRank(y) == 2 && !transposeX) {
+    auto flatten = [&](Value value) {
+      Shape shape = getShape(value);
+      Dim columns = shape.pop_back_val();
+      return reshape(b, value, {getNumElements(shape), columns});
+    };
+    x = flatten(x);
+    g = flatten(g);
+  }
+  Value dy = transposeY ? matmul(b, g, x, true, transposeX)
+                        : matmul(b, x, g, !transposeX, false);
+  return {dx, sumToShape(b, dy, getShape(y))};
+}
+
+Values fuse::decompose(LocBuilder &b, Operation *op) {
+  return TypeSwitch<Operation *, Values>(op)
+      .Case([&](SoftmaxOp softmax) { return decomposeSoftmax(b, softmax); })
+      .Case([&](LayerNormOp norm) { return decomposeLayerNorm(b, norm); })
+      .Case(
+          [&](SkipLayerNormOp norm) { return decomposeSkipLayerNorm(b, norm); })
+      .Case([&](FusedGemmEpilogueOp gemm) { return decomposeLinear(b, gemm); })
+      .Case([&](FlashAttnOp flash) { return decomposeAttention(b, flash); })
+      .Case([&](AddGradOp grad) -> Values {
+        return {sumToShape(b, grad.getOutGrad(), getShape(grad.getX())),
+                sumToShape(b, grad.getOutGrad(), getShape(grad.getY()))};
+      })
+      .Case([&](MatmulGradOp grad) {
+        return buildProductGradients(b, grad.getX(), grad.getY(),
+                                     grad.getOutGrad(), grad.getTransposeX(),
+                                     grad.getTransposeY());
+      })
+      .Case([&](FusedGemmEpilogueGradOp grad) {
+        Values gradients = buildProductGradients(
+            b, grad.getX(), grad.getY(), grad.getOutGrad(), grad.getTransX(),
+            grad.getTransY());
+        gradients.push_back(
+            sumToShape(b, grad.getOutGrad(), getShape(grad.getBiasGrad())));
+        return gradients;
+      })
+      .Default(Values());
+}

@@ -1,0 +1,188 @@
+//===- Elementwise.cpp - The meaning of the elementwise pd ops ------------===//
+
+#include "Generic.h"
+
+#include "fuse/Dialect/PdOps.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+#include <numbers>
+
+using namespace mlir;
+using namespace fuse;
+using arith::CmpFPredicate;
+using arith::CmpIPredicate;
+
+namespace {
+/// Builds one element of an op's result from those of its operands.
+class ScalarBuilder {
+public:
+  ScalarBuilder(LocBuilder &b, Operation *op, ValueRange in)
+      : b(b), op(op), in(in), type(pd::getElementType(op->getOperand(0))) {}
+
+  Value build();
+
+private:
+  bool isFloat() const { return isa<FloatType>(type); }
+  bool isUnsigned() const {
+    return type.isUnsignedInteger() || type.isInteger(1);
+  }
+  Value number(double value) { return buildNumber(b, in[0].getType(), value); }
+
+  template <typename Op, typename... Args>
+  Value make(Args... args) {
+    return Op::create(b, args...);
+  }
+  Value add(Value x, Value y) { return make<arith::AddFOp>(x, y); }
+  Value multiply(Value x, Value y) { return make<arith::MulFOp>(x, y); }
+
+  template <typename FloatOp, typename SignedOp, typename UnsignedOp = SignedOp>
+  Value binary() {
+    if (isFloat())
+      return make<FloatOp>(in[0], in[1]);
+    return isUnsigned() ? make<UnsignedOp>(in[0], in[1])
+                        : make<SignedOp>(in[0], in[1]);
+  }
+  Value compare(CmpFPredicate ifFloat, CmpIPredicate ifSigned,
+                CmpIPredicate ifUnsigned);
+  Value absolute();
+  Value divideIntegers();
+  Value sigmoid();
+  Value gelu(bool approximate);
+  Value convert(Type target);
+
+  LocBuilder &b;
+  Operation *op;
+  ValueRange in;
+  /// Of the first operand, as stored.
+  Type type;
+};
+} // namespace
+
+Value ScalarBuilder::compare(CmpFPredicate ifFloat, CmpIPredicate ifSigned,
+                             CmpIPredicate ifUnsigned) {
+  if (isFloat())
+    return make<arith::CmpFOp>(ifFloat, in[0], in[1]);
+  return make<arith::CmpIOp>(isUnsigned() ? ifUnsigned : ifSigned, in[0],
+                             in[1]);
+}
+
+Value ScalarBuilder::absolute() {
+  if (isFloat())
+    return make<math::AbsFOp>(in[0]);
+  return isUnsigned() ? in[0] : make<math::AbsIOp>(in[0]);
+}
+
+/// The processor traps on a divisor of 0, and on the lowest integer over -1.
+Value ScalarBuilder::divideIntegers() {
+  Value valid = make<arith::CmpIOp>(CmpIPredicate::ne, in[1], number(0));
+  buildCheck(b, valid, "an integer is divided by zero");
+  Value divisor = make<arith::SelectOp>(valid, in[1], number(1));
+  if (isUnsigned())
+    return make<arith::DivUIOp>(in[0], divisor);
+  Value negates = make<arith::CmpIOp>(CmpIPredicate::eq, in[1], number(-1));
+  divisor = make<arith::SelectOp>(negates, number(1), divisor);
+  Value quotient = make<arith::DivSIOp>(in[0], divisor);
+  return make<arith::SelectOp>(negates, make<arith::SubIOp>(number(0), in[0]),
+                               quotient);
+}
+
+Value ScalarBuilder::sigmoid() {
+  Value one = number(1);
+  return make<arith::DivFOp>(
+      one, add(make<math::ExpOp>(make<arith::NegFOp>(in[0])), one));
+}
+
+Value ScalarBuilder::gelu(bool approximate) {
+  Value x = in[0], step;
+  if (approximate) {
+    Value cube = multiply(multiply(x, x), x);
+    Value inner = add(x, multiply(cube, number(0.044715)));
+    step = make<math::TanhOp>(
+        multiply(inner, number(std::sqrt(2 / std::numbers::pi))));
+  } else {
+    step = make<math::ErfOp>(multiply(x, number(1 / std::numbers::sqrt2)));
+  }
+  Value half = multiply(x, number(0.5));
+  return multiply(half, add(step, number(1)));
+}
+
+Value ScalarBuilder::convert(Type target) {
+  Value x = in[0];
+  Type to = getComputeType(target);
+  if (to == x.getType())
+    return x;
+  if (to.isInteger(1))
+    return isFloat() ? make<arith::CmpFOp>(CmpFPredicate::UNE, x, number(0))
+                     : make<arith::CmpIOp>(CmpIPredicate::ne, x, number(0));
+  if (isa<FloatType>(to)) {
+    if (isFloat())
+      return convertFloat(b, x, to);
+    return isUnsigned() ? make<arith::UIToFPOp>(to, x)
+                        : make<arith::SIToFPOp>(to, x);
+  }
+  if (isFloat())
+    return target.isUnsignedInteger() ? make<arith::FPToUIOp>(to, x)
+                                      : make<arith::FPToSIOp>(to, x);
+  if (to.getIntOrFloatBitWidth() < type.getIntOrFloatBitWidth())
+    return make<arith::TruncIOp>(to, x);
+  return isUnsigned() ? make<arith::ExtUIOp>(to, x)
+                      : make<arith::ExtSIOp>(to, x);
+}
+
+Value ScalarBuilder::build() {
+  using namespace arith;
+  return TypeSwitch<Operation *, Value>(op)
+      .Case([&](pd::AbsOp) { return absolute(); })
+      .Case([&](pd::CosOp) { return make<math::CosOp>(in[0]); })
+      .Case([&](pd::ErfOp) { return make<math::ErfOp>(in[0]); })
+      .Case([&](pd::ExpOp) { return make<math::ExpOp>(in[0]); })
+      .Case([&](pd::LogOp) { return make<math::LogOp>(in[0]); })
+      .Case([&](pd::SinOp) { return make<math::SinOp>(in[0]); })
+      .Case([&](pd::SqrtOp) { return make<math::SqrtOp>(in[0]); })
+      .Case([&](pd::TanhOp) { return make<math::TanhOp>(in[0]); })
+      .Case([&](pd::PowOp) { return make<math::PowFOp>(in[0], in[1]); })
+      .Case([&](pd::ReluOp) { return make<MaximumFOp>(in[0], number(0)); })
+      .Case([&](pd::SigmoidOp) { return sigmoid(); })
+      .Case([&](pd::GeluOp form) { return gelu(form.getApproximate()); })
+      .Case([&](pd::CastOp cast) { return convert(pd::getElementType(cast)); })
+      .Case([&](pd::AddOp) { return binary<AddFOp, AddIOp>(); })
+      .Case([&](pd::SubtractOp) { return binary<SubFOp, SubIOp>(); })
+      .Case([&](pd::MultiplyOp) { return binary<MulFOp, MulIOp>(); })
+      .Case([&](pd::DivideOp) {
+        return isFloat() ? make<DivFOp>(in[0], in[1]) : divideIntegers();
+      })
+      .Case(
+          [&](pd::MaximumOp) { return binary<MaximumFOp, MaxSIOp, MaxUIOp>(); })
+      .Case(
+          [&](pd::MinimumOp) { return binary<MinimumFOp, MinSIOp, MinUIOp>(); })
+      .Case([&](pd::LogicalAndOp) { return make<AndIOp>(in[0], in[1]); })
+      .Case([&](pd::LogicalOrOp) { return make<OrIOp>(in[0], in[1]); })
+      .Case([&](pd::LogicalNotOp) { return make<XOrIOp>(in[0], number(1)); })
+      .Case([&](pd::IsnanOp) {
+        return make<CmpFOp>(CmpFPredicate::UNO, in[0], in[0]);
+      })
+      .Case([&](pd::EqualOp) {
+        return compare(CmpFPredicate::OEQ, CmpIPredicate::eq,
+                       CmpIPredicate::eq);
+      })
+      .Case([&](pd::LessThanOp) {
+        return compare(CmpFPredicate::OLT, CmpIPredicate::slt,
+                       CmpIPredicate::ult);
+      })
+      .Case([&](pd::LessEqualOp) {
+        return compare(CmpFPredicate::OLE, CmpIPredicate::sle,
+                       CmpIPredicate::ule);
+      })
+      .Case([&](pd::WhereOp) { return make<SelectOp>(in[0], in[1], in[2]); })
+      .DefaultUnreachable("an elementwise op has no scalar form");
+}
+
+Values fuse::lowerElementwise(LocBuilder &b, Operation *op) {
+  if (!op->hasTrait<pd::ElementwiseTrait>())
+    return {};
+  return {buildMap(
+      b, op->getResult(0).getType(), op->getOperands(),
+      [&](ValueRange in) { return ScalarBuilder(b, op, in).build(); })};
+}
