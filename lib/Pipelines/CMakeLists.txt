@@ -1,4 +1,4 @@
-add_library(FusePipelines STATIC Registration.cpp)
-target_include_directories(FusePipelines PUBLIC ..)
-target_link_libraries(FusePipelines PUBLIC FuseDRR)
+add_library(FusePipelines STATIC Passes.cpp)
+target_include_directories(FusePipelines PUBLIC include)
+target_link_libraries(FusePipelines PUBLIC FuseLowering FuseRules)
 fuse_use_mlir(FusePipelines)

@@ -1,6 +1,6 @@
 // The entry points that a stock mlir-opt looks for in a plugin.
 
-#include "Pipelines/Registration.h"
+#include "fuse/Pipelines/Passes.h"
 #include "mlir/Tools/Plugins/DialectPlugin.h"
 #include "mlir/Tools/Plugins/PassPlugin.h"
 

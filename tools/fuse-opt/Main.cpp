@@ -1,6 +1,6 @@
 // mlir-opt with Fuse's dialects and passes beside the upstream ones.
 
-#include "Pipelines/Registration.h"
+#include "fuse/Pipelines/Passes.h"
 #include "mlir/IR/DialectRegistry.h"
 #include "mlir/InitAllDialects.h"
 #include "mlir/InitAllExtensions.h"

@@ -1,0 +1,5 @@
+add_subdirectory(Import)
+add_subdirectory(Lowering)
+add_subdirectory(Pipelines)
+add_subdirectory(Driver)
+add_subdirectory(Plugin)

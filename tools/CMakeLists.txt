@@ -1,0 +1,10 @@
+function(fuse_add_tool name library)
+  add_executable(${name} ${name}/Main.cpp)
+  target_link_libraries(${name} PRIVATE ${library})
+  fuse_use_mlir(${name})
+endfunction()
+
+fuse_add_tool(fuse-compile FuseDriver)
+fuse_add_tool(fuse-opt FusePipelines)
+fuse_add_tool(fuse-run FuseDriver)
+fuse_add_tool(fuse-translate FuseDriver)

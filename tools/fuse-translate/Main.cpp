@@ -1,0 +1,53 @@
+//===- Main.cpp - fuse-translate ------------------------------------------===//
+
+#include "fuse/Dialect/PdAttributes.h"
+#include "fuse/Driver/CommandLine.h"
+#include "fuse/Driver/OutputFiles.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
+
+using namespace llvm;
+using namespace fuse;
+
+static cl::opt<std::string> modelFile(cl::Positional, cl::Required,
+                                      cl::desc("<model>"),
+                                      cl::cat(getToolCategory()));
+static cl::opt<bool> fromOnnx("import-onnx", cl::Required,
+                              cl::desc("Read an ONNX model"),
+                              cl::cat(getToolCategory()));
+static cl::opt<std::string>
+    outputFile("o", cl::init("-"),
+               cl::desc("The IR to write; its weights go beside it"),
+               cl::value_desc("file.mlir"), cl::cat(getToolCategory()));
+
+static Error translate(mlir::MLIRContext &context) {
+  if (sys::fs::equivalent(modelFile, outputFile))
+    return createStringError("-o would overwrite the model");
+  Weights weights;
+  auto module = importOnnx(modelFile, context, weights);
+  if (!module)
+    return module.takeError();
+
+  std::vector<OutputFile> files;
+  bool isStream = outputFile == "-" || (sys::fs::exists(outputFile) &&
+                                        !sys::fs::is_regular_file(outputFile));
+  if (!weights.empty() && !isStream) {
+    // Not M.safetensors, which beside a model is often its original checkpoint.
+    std::string path = outputFile + ".safetensors";
+    (**module)->setAttr(
+        pd::weightsAttrName,
+        mlir::StringAttr::get(&context, sys::path::filename(path)));
+    files.push_back(
+        {path, [&](raw_ostream &stream) { weights.writeSafetensors(stream); }});
+  }
+  files.push_back(
+      {outputFile, [&](raw_ostream &stream) { (*module)->print(stream); }});
+  return writeFiles(files);
+}
+
+int main(int argc, char **argv) {
+  return runTool(argc, argv,
+                 "Imports a model into the pd dialect.\n\n"
+                 "  fuse-translate --import-onnx model.onnx -o model.mlir\n",
+                 translate);
+}
