@@ -42,8 +42,6 @@ add_stand_in(FuseSimRuntime cudart
   ptx/Lexer.cpp
   ptx/Parser.cpp
   ptx/Type.cpp)
-target_precompile_headers(FuseSimRuntime PRIVATE
-  <algorithm> <cmath> <functional> <map> <sstream> <unordered_map> <variant> <vector>)
 
 add_stand_in(FuseSimCublasLt cublasLt
   libraries/CublasLtDescriptors.cpp

@@ -5,6 +5,7 @@
 #include "Fault.h"
 
 #include <algorithm>
+#include <cctype>
 #include <utility>
 
 namespace fuse::sim::syntax {

@@ -3,6 +3,7 @@
 #include "ptx/Lexer.h"
 #include "ptx/Syntax.h"
 
+#include <cctype>
 #include <charconv>
 
 namespace fuse::sim::syntax {
@@ -42,8 +43,8 @@ private:
   }
 
   std::string_view parseName() {
-    if (lexer.peek().empty() || !(std::isalpha(lexer.peek()[0]) ||
-                                  lexer.peek().find_first_of("_$%") == 0))
+    unsigned char first = lexer.peek().empty() ? 0 : lexer.peek()[0];
+    if (!std::isalpha(first) && first != '_' && first != '$' && first != '%')
       lexer.failExpecting("a name");
     return lexer.next();
   }
