@@ -3,6 +3,7 @@
 #include "Attributes.h"
 
 #include "mlir/IR/Builders.h"
+#include "mlir/IR/BuiltinTypes.h"
 #include "llvm/ADT/APSInt.h"
 
 using namespace mlir;

@@ -4,6 +4,7 @@
 
 #include "Attributes.h"
 #include "fuse/drr/DialectAdapter.h"
+#include "mlir/IR/Dialect.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;

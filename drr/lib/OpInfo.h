@@ -5,6 +5,7 @@
 
 #include "fuse/drr/Datum.h"
 #include "fuse/drr/DialectAdapter.h"
+#include "llvm/ADT/StringMap.h"
 
 #include <memory>
 
