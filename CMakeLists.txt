@@ -15,6 +15,7 @@ if(FUSE_BUILD_COMPILER)
   add_subdirectory(rules)
   add_subdirectory(lib)
   add_subdirectory(tools)
+  add_subdirectory(examples/demo)
 endif()
 
 if(FUSE_BUILD_TESTS)

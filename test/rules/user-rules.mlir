@@ -1,0 +1,32 @@
+// A user's rules run beside the built-in ones, and see symbolic sizes.
+// RUN: split-file %s %t
+// RUN: fuse-opt --fuse="rules=%t/rules.drr" %t/input.mlir | FileCheck %s
+// RUN: fuse-opt --drr-apply="rules=%t/rules.drr" %t/input.mlir | FileCheck %s --check-prefix=ALONE
+
+// CHECK: pd.reshape %arg0 {{.*}} -> tensor<?x8xf32, #pd.dims<batch * seq, 8>>
+// CHECK-NEXT: pd.fused_gemm_epilogue
+// CHECK-NOT: pd.matmul
+// ALONE: #pd.dims<batch * seq, 8>
+// ALONE-NEXT: pd.matmul
+
+//--- rules.drr
+rule FlattenLinear {
+  source {
+    product = pd.matmul(x: [B, S, K], w: [K, N])
+    out     = pd.add(product, bias: [N])
+  }
+  result {
+    rows: [B * S, K] of x = pd.reshape(x)
+    flat = pd.matmul(rows, w)
+    sum  = pd.add(flat, bias)
+    out  = pd.reshape(sum)
+  }
+}
+
+//--- input.mlir
+!x = tensor<?x?x8xf32, #pd.dims<batch, seq, 8>>
+func.func @main(%x: !x, %w: tensor<8x8xf32>, %bias: tensor<8xf32>) -> !x {
+  %0 = pd.matmul %x, %w : (!x, tensor<8x8xf32>) -> !x
+  %1 = pd.add %0, %bias : (!x, tensor<8xf32>) -> !x
+  return %1 : !x
+}
