@@ -49,7 +49,7 @@ def main() -> int:
         np.save(inputs / f"{name}.npy", tensor)
 
     command = [FUSE_RUN, model, "--inputs", inputs, "--outputs", outputs, "--device", args.device]
-    subprocess.run(command, check=True)
+    subprocess.run([str(word) for word in command], check=True)
     actual = np.load(outputs / "last_hidden_state.npy")
     (expected,) = onnxruntime.InferenceSession(model).run(["last_hidden_state"], feed)
     difference = np.abs(actual - expected).max()
