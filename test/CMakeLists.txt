@@ -4,6 +4,7 @@ add_subdirectory(runtime)
 add_subdirectory(sim)
 
 if(FUSE_BUILD_COMPILER)
+  add_subdirectory(dialect)
   add_subdirectory(drr)
 
   find_program(FUSE_LIT NAMES lit llvm-lit HINTS ${LLVM_TOOLS_BINARY_DIR} REQUIRED)

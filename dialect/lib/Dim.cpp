@@ -2,6 +2,7 @@
 
 #include "fuse/Dialect/Dim.h"
 
+#include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/MathExtras.h"
@@ -15,6 +16,8 @@ using AtomRef = std::shared_ptr<const DimAtom>;
 
 /// Products of sums grow exponentially. Past this, a size is just unknown.
 static constexpr size_t maxTerms = 256;
+/// So does the text of nested opaque terms, and the parser takes none deeper.
+static constexpr int64_t maxOpaqueTerms = 64;
 
 static bool atomBefore(const AtomRef &lhs, const AtomRef &rhs) {
   return lhs->text < rhs->text;
@@ -46,6 +49,9 @@ Dim Dim::unknown() {
 }
 
 Dim Dim::fromAtom(DimAtom atom) {
+  if (atom.kind != DimAtom::Kind::Symbol &&
+      count(atom.text, '(') > maxOpaqueTerms)
+    return unknown();
   Dim dim;
   dim.terms.push_back({1, {std::make_shared<DimAtom>(std::move(atom))}});
   return dim;
@@ -190,41 +196,64 @@ Dim Dim::getPositiveTerms() const {
   return positive;
 }
 
-/// 1 or 0 if the atom is proved to be at least that.
-static std::optional<int64_t> getLowerBound(const DimAtom &atom) {
+namespace {
+/// Remembers each atom's bound, or nested atoms would take exponential time.
+class Prover {
+public:
+  bool isAtLeast(const Dim &lhs, const Dim &rhs);
+
+private:
+  /// 1 or 0 if the atom is proved to be at least that.
+  std::optional<int64_t> getLowerBound(const DimAtom &atom);
+  std::optional<int64_t> findLowerBound(const DimAtom &opaque);
+
+  SmallDenseMap<const DimAtom *, std::optional<int64_t>> bounds;
+};
+} // namespace
+
+std::optional<int64_t> Prover::getLowerBound(const DimAtom &atom) {
   if (atom.kind == DimAtom::Kind::Symbol)
     return 1;
-  if (atom.kind == DimAtom::Kind::FloorDiv) {
-    if (!atom.rhs.isAtLeast(1) || !atom.lhs.isAtLeast(0))
+  if (auto found = bounds.find(&atom); found != bounds.end())
+    return found->second;
+  std::optional<int64_t> bound = findLowerBound(atom);
+  return bounds[&atom] = bound;
+}
+
+std::optional<int64_t> Prover::findLowerBound(const DimAtom &opaque) {
+  if (opaque.kind == DimAtom::Kind::FloorDiv) {
+    if (!isAtLeast(opaque.rhs, 1) || !isAtLeast(opaque.lhs, 0))
       return std::nullopt;
-    return atom.lhs.isAtLeast(atom.rhs);
+    return isAtLeast(opaque.lhs, opaque.rhs);
   }
   for (int64_t bound : {1, 0})
-    if (atom.lhs.isAtLeast(bound) && atom.rhs.isAtLeast(bound))
+    if (isAtLeast(opaque.lhs, bound) && isAtLeast(opaque.rhs, bound))
       return bound;
   return std::nullopt;
 }
 
-bool Dim::isAtLeast(const Dim &other) const {
-  if (getConstant() && other.getConstant())
-    return *getConstant() >= *other.getConstant();
+bool Prover::isAtLeast(const Dim &lhs, const Dim &rhs) {
+  if (lhs.getConstant() && rhs.getConstant())
+    return *lhs.getConstant() >= *rhs.getConstant();
   // Write each atom as its lower bound plus something non-negative. The
   // difference is non-negative if then no coefficient is negative.
-  Dim difference = *this - other;
-  Dim shifted = difference.known ? Dim(0) : unknown();
-  for (const Term &term : difference.terms) {
+  Dim difference = lhs - rhs, shifted;
+  for (const Term &term : difference.getTerms()) {
     Dim product = term.coefficient;
     for (const AtomRef &atom : term.factors) {
       std::optional<int64_t> bound = getLowerBound(*atom);
       if (!bound)
         return false;
-      product = product * (fromTerms({{1, {atom}}}) + *bound);
+      product = product * (Dim::symbol(atom->text) + *bound);
     }
     shifted = shifted + product;
   }
-  return shifted.known && all_of(shifted.terms, [](const Term &term) {
-           return term.coefficient > 0;
-         });
+  return !difference.isUnknown() && !shifted.isUnknown() &&
+         shifted == shifted.getPositiveTerms();
+}
+
+bool Dim::isAtLeast(const Dim &other) const {
+  return Prover().isAtLeast(*this, other);
 }
 
 std::optional<Dim> Dim::divideExactly(const Dim &divisor) const {
@@ -283,7 +312,10 @@ std::string Dim::str() const {
       stream << " + ";
     ListSeparator times(" * ");
     uint64_t magnitude = AbsoluteValue(term.coefficient);
-    if (magnitude != 1 || term.factors.empty())
+    // The parser reads the digits apart from their sign, so they must fit.
+    if (term.coefficient == INT64_MIN)
+      stream << times << 2 << times << magnitude / 2;
+    else if (magnitude != 1 || term.factors.empty())
       stream << times << magnitude;
     for (const AtomRef &atom : term.factors)
       stream << times << atom->text;
