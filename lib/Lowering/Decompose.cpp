@@ -1,6 +1,6 @@
 //===- Decompose.cpp - The meaning of the composite and fused pd ops ------===//
 
-#include "Steps.h"
+#include "Generic.h"
 
 #include "fuse/Dialect/PdOps.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -21,6 +21,37 @@ static Value reshape(LocBuilder &b, Value x, ArrayRef<Dim> shape) {
 static Value matmul(LocBuilder &b, Value x, Value y, bool transposeX,
                     bool transposeY, double alpha = 1) {
   return MatmulOp::create(b, x, y, transposeX, transposeY, APFloat(alpha));
+}
+
+/// Runs an op on 16-bit floats in f32, as the kernels do. Its steps could
+/// otherwise overflow, and each would round.
+static Values widen(LocBuilder &b, Operation *op) {
+  auto getWideType = [&](Value value) {
+    return getTensorType(getShape(value), b.getF32Type());
+  };
+  SmallVector<Value> operands;
+  for (Value operand : op->getOperands())
+    operands.push_back(CastOp::create(b, getWideType(operand), operand));
+  Operation *wide = b.clone(*op);
+  wide->setOperands(operands);
+  Value result = wide->getResult(0);
+  result.setType(getWideType(result));
+  return {CastOp::create(b, op->getResult(0).getType(), result)};
+}
+
+/// Joins a long list in parts, since a GPU's kernel takes 4 KiB of arguments.
+static Values splitConcat(LocBuilder &b, ConcatOp op) {
+  constexpr size_t maxInputs = 32;
+  ValueRange rest = op.getInputs();
+  if (rest.size() <= maxInputs)
+    return {};
+  SmallVector<Value> parts;
+  while (!rest.empty()) {
+    ValueRange part = rest.take_front(maxInputs);
+    parts.push_back(ConcatOp::create(b, part, op.getAxis()));
+    rest = rest.drop_front(part.size());
+  }
+  return {ConcatOp::create(b, parts, op.getAxis())};
 }
 
 static Values decomposeSoftmax(LocBuilder &b, SoftmaxOp op) {
@@ -124,7 +155,12 @@ static Values buildProductGradients(LocBuilder &b, Value x, Value y, Value g,
 }
 
 Values fuse::decompose(LocBuilder &b, Operation *op) {
+  Type element = getElementType(op->getResult(0));
+  if (isa<SoftmaxOp, LayerNormOp, FlashAttnOp>(op) &&
+      getComputeType(element) != element)
+    return widen(b, op);
   return TypeSwitch<Operation *, Values>(op)
+      .Case([&](ConcatOp concat) { return splitConcat(b, concat); })
       .Case([&](SoftmaxOp softmax) { return decomposeSoftmax(b, softmax); })
       .Case([&](LayerNormOp norm) { return decomposeLayerNorm(b, norm); })
       .Case(

@@ -10,6 +10,7 @@
 #include "fuse/Dialect/PdOps.h"
 #include "fuse/runtime/ElementType.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "llvm/ADT/StringSet.h"
 
 using namespace mlir;
 using namespace fuse;
@@ -168,14 +169,11 @@ void PlanBuilder::setTensor(plan::Tensor &tensor, Value value, StringRef name,
 }
 
 llvm::Error PlanBuilder::addInterface() {
-  for (Value input : function.getArguments()) {
-    if (getRuntimeType(input) > FUSE_BOOL)
-      return createStringError("an input has an element type that pd lacks");
+  for (Value input : function.getArguments())
     for (const Dim &size : getShape(input))
       if (std::optional<StringRef> symbol = size.getSymbol();
           symbol && symbols.try_emplace(*symbol, symbols.size()).second)
         plan.add_symbols(symbol->str());
-  }
   auto getName = [](StringAttr name, StringRef stem, size_t index) {
     return name ? name.str() : (stem + Twine(index)).str();
   };
@@ -184,11 +182,14 @@ llvm::Error PlanBuilder::addInterface() {
     setTensor(*plan.add_inputs(), input, getName(name, "input", index),
               Buffer::INPUT);
   }
+  llvm::StringSet<> outputNames;
   for (auto [index, output] :
        llvm::enumerate(function.front().getTerminator()->getOperands())) {
     auto name = function.getResultAttrOfType<StringAttr>(index, nameAttrName);
-    setTensor(*plan.add_outputs(), output, getName(name, "output", index),
-              Buffer::OUTPUT);
+    plan::Tensor &tensor = *plan.add_outputs();
+    setTensor(tensor, output, getName(name, "output", index), Buffer::OUTPUT);
+    if (!outputNames.insert(tensor.name()).second)
+      return createStringError("two outputs are named '" + tensor.name() + "'");
   }
   if (auto assumed = function->getAttrOfType<DimsAttr>(assumptionsAttrName)) {
     for (const Dim &margin : assumed.getValues()) {
@@ -204,7 +205,8 @@ llvm::Error PlanBuilder::addParameter(ParameterOp op) {
   StringRef name = op.getParameterName();
   const Weight *weight = weights.lookup(name);
   if (!weight)
-    return createStringError("the weights have no tensor '" + name + "'");
+    return createStringError("the weights have no tensor '" + name + "'" +
+                             (weights.empty() ? "; give --weights FILE" : ""));
   if (weight->type != op.getType())
     return createStringError(
         llvm::formatv("weight '{0}' is {1}, but the model expects {2}", name,
@@ -309,14 +311,10 @@ void PlanBuilder::addGenerated(Operation *generic) {
   plan::Generated &call = *addStep(generic).mutable_generated();
   call.set_function(entry->second);
   for (auto [tensor, fault] : loops.pointers) {
-    plan::View &view = *call.add_pointers();
-    if (!tensor) {
-      setFault(view, fault);
-      continue;
-    }
-    setView(view, tensor);
-    view.clear_sizes();
-    view.clear_strides();
+    if (tensor)
+      setView(*call.add_pointers(), tensor);
+    else
+      setFault(*call.add_pointers(), fault);
   }
   for (const Dim &scalar : loops.scalars)
     call.add_scalars(addSize(scalar));

@@ -33,11 +33,23 @@ static LogicalResult checkSizesAreNamed(Operation *op, TypeRange types) {
   return success();
 }
 
+/// The ops' verifiers do not see an argument that no op reads.
+static bool isElementType(Type type) {
+  if (auto integer = dyn_cast<IntegerType>(type))
+    return !integer.isSigned() &&
+           llvm::is_contained({1U, 8U, 16U, 32U, 64U}, integer.getWidth());
+  return type.isF64() || getComputeType(type).isF32();
+}
+
 static LogicalResult checkLowerable(func::FuncOp function) {
   if (!function.getBody().hasOneBlock())
     return function.emitOpError("must have exactly one block to be compiled");
   if (failed(checkSizesAreNamed(function, function.getArgumentTypes())))
     return failure();
+  for (Value input : function.getArguments())
+    if (!isElementType(getElementType(input)))
+      return function.emitOpError()
+             << "takes elements of unsupported type " << getElementType(input);
   for (Operation &op : function.front().without_terminator()) {
     if (!isa_and_present<PdDialect>(op.getDialect()))
       return op.emitOpError("cannot be compiled: only pd ops can");
