@@ -7,6 +7,7 @@
 #include "llvm/Support/SourceMgr.h"
 #include "llvm/Support/WithColor.h"
 
+#include <csignal>
 #include <mutex>
 
 using namespace llvm;
@@ -50,6 +51,8 @@ Expected<CompileOptions> CompileFlags::getOptions() const {
 int fuse::runTool(int argc, char **argv, StringRef overview,
                   function_ref<Error(mlir::MLIRContext &)> body) {
   InitLLVM init(argc, argv);
+  // LLVM would report a write past the limit on file sizes as a crash.
+  std::signal(SIGXFSZ, SIG_IGN);
   cl::HideUnrelatedOptions(getToolCategory());
   cl::SetVersionPrinter(
       [](raw_ostream &stream) { stream << "Fuse " FUSE_VERSION "\n"; });

@@ -49,7 +49,7 @@ static llvm::Error readWeights(StringRef path, StringRef weightsFile,
 
 llvm::Expected<Model> Model::load(StringRef path, MLIRContext &context,
                                   const CompileOptions &options,
-                                  InputShapes inputShapes) {
+                                  ActualInputs actual) {
   DialectRegistry registry;
   registerDialects(registry);
   context.appendDialectRegistry(registry);
@@ -64,7 +64,7 @@ llvm::Expected<Model> Model::load(StringRef path, MLIRContext &context,
   }
   if (!options.weightsFile.empty())
     return createStringError("only a .mlir model takes a weights file");
-  if (llvm::Error error = importOnnx(path, context, *model.weights, inputShapes)
+  if (llvm::Error error = importOnnx(path, context, *model.weights, actual)
                               .moveInto(model.module))
     return error;
   return model;
@@ -99,9 +99,8 @@ llvm::Expected<runtime::Image> Model::compile(const CompileOptions &options) {
 llvm::Expected<runtime::Image> fuse::compileFile(StringRef path,
                                                  MLIRContext &context,
                                                  const CompileOptions &options,
-                                                 InputShapes inputShapes) {
-  llvm::Expected<Model> model =
-      Model::load(path, context, options, inputShapes);
+                                                 ActualInputs actual) {
+  llvm::Expected<Model> model = Model::load(path, context, options, actual);
   if (!model)
     return model.takeError();
   if (llvm::Error error = model->applyRules(options))

@@ -4,6 +4,8 @@
 
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/FileSystem.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/Path.h"
 #include "llvm/Support/Process.h"
 #include "llvm/Support/Signals.h"
 
@@ -26,7 +28,7 @@ Error fuse::writeFiles(ArrayRef<OutputFile> files) {
   auto refuse = [](StringRef path, std::error_code code) {
     return createStringError("cannot write '" + path + "': " + code.message());
   };
-  std::vector<std::pair<std::string, StringRef>> moves;
+  std::vector<std::pair<std::string, std::string>> moves;
   scope_exit removeLeftovers([&] {
     for (auto &[from, to] : moves)
       fs::remove(from);
@@ -36,9 +38,18 @@ Error fuse::writeFiles(ArrayRef<OutputFile> files) {
     std::string target = file.path;
     // A device or a pipe must be written in place, and a folder fails here.
     if (target != "-" && (!fs::exists(target) || fs::is_regular_file(target))) {
-      target += "." + std::to_string(sys::Process::getProcessId()) + ".tmp";
+      // A link stays, and the file that it points to is replaced.
+      SmallString<128> real, temporary;
+      if (fs::real_path(file.path, real))
+        real = file.path;
+      // Its own name may be too long to take a suffix.
+      temporary = sys::path::parent_path(real);
+      sys::path::append(temporary,
+                        formatv("fuse-{0}-{1}.tmp",
+                                sys::Process::getProcessId(), moves.size()));
+      target = std::string(temporary);
       sys::RemoveFileOnSignal(target);
-      moves.emplace_back(target, file.path);
+      moves.emplace_back(target, real);
     }
     if (std::error_code code = writeTo(target, file))
       return refuse(file.path, code);

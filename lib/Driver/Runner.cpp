@@ -59,7 +59,10 @@ Error Runner::runModel(StringRef path, mlir::MLIRContext &context,
                        const CompileOptions &options) {
   bool canSpecialize = !Model::isMlirFile(path);
   std::string mismatch;
-  if (Expected<Model> model = Model::load(path, context, options)) {
+  auto isGiven = [&](StringRef name) {
+    return sys::fs::exists(getTensorPath(inputFolder, name));
+  };
+  if (Expected<Model> model = Model::load(path, context, options, {isGiven})) {
     runtime::Image image;
     if (Error error = model->applyRules(options))
       return error;
@@ -85,7 +88,7 @@ Error Runner::runModel(StringRef path, mlir::MLIRContext &context,
     return array->sizes;
   };
   Expected<runtime::Image> image =
-      compileFile(path, context, options, getShape);
+      compileFile(path, context, options, {isGiven, getShape});
   if (image)
     return runImage(std::move(*image));
   if (mismatch.empty())
@@ -93,6 +96,23 @@ Error Runner::runModel(StringRef path, mlir::MLIRContext &context,
   // The first failure speaks of the inputs, and this one of some node.
   consumeError(image.takeError());
   return createStringError(mismatch);
+}
+
+std::vector<std::string> Runner::getIgnoredFiles() const {
+  StringSet<> known;
+  for (StringRef name : concat<const std::string>(program->getInputNames(),
+                                                  program->getOutputNames()))
+    known.insert(getNpyFileName(name));
+  std::vector<std::string> ignored;
+  std::error_code code;
+  for (sys::fs::directory_iterator entry(inputFolder, code), end;
+       !code && entry != end; entry.increment(code)) {
+    StringRef file = sys::path::filename(entry->path());
+    if (file.ends_with(".npy") && !known.contains(file))
+      ignored.push_back(file.str());
+  }
+  sort(ignored);
+  return ignored;
 }
 
 double Runner::measure(unsigned count) {
@@ -106,10 +126,8 @@ Error Runner::writeOutputs(StringRef folder) const {
     return createStringError("cannot make the folder '" + folder +
                              "': " + code.message());
   std::vector<OutputFile> files;
-  StringSet<> written;
   for (auto [name, tensor] : zip(program->getOutputNames(), outputs))
-    if (written.insert(name).second)
-      files.push_back({getTensorPath(folder, name),
-                       [tensor](raw_ostream &out) { writeNpy(tensor, out); }});
+    files.push_back({getTensorPath(folder, name),
+                     [tensor](raw_ostream &out) { writeNpy(tensor, out); }});
   return writeFiles(files);
 }

@@ -65,10 +65,12 @@ static Dim differ(const Dim &lhs, const Dim &rhs) {
 }
 
 static Dim divideTowardsZero(const Dim &lhs, const Dim &rhs) {
-  if (std::optional<Dim> quotient = lhs.divideExactly(rhs))
-    return rhs.isAtLeast(1) || rhs.getConstant() ? *quotient : Dim::unknown();
-  return lhs.isAtLeast(0) && rhs.isAtLeast(1) ? Dim::floorDiv(lhs, rhs)
-                                              : Dim::unknown();
+  if (Dim(-1).isAtLeast(lhs))
+    return 0 - divideTowardsZero(0 - lhs, rhs);
+  if (Dim(-1).isAtLeast(rhs))
+    return 0 - divideTowardsZero(lhs, 0 - rhs);
+  bool isFloor = lhs.isAtLeast(0) || lhs.divideExactly(rhs);
+  return isFloor && rhs.isAtLeast(1) ? Dim::floorDiv(lhs, rhs) : Dim::unknown();
 }
 
 namespace {
@@ -150,6 +152,7 @@ Dim Evaluator::evaluate(int64_t position) const {
       .Case([&](CastOp) {
         return getElementType(result).isInteger(1) ? differ(at(0), 0) : at(0);
       })
+      .Case([&](AbsOp) { return Dim::max(at(0), 0 - at(0)); })
       .Case([&](AddOp) { return at(0) + at(1); })
       .Case([&](SubtractOp) { return at(0) - at(1); })
       .Case<MultiplyOp, LogicalAndOp>([&](auto) { return at(0) * at(1); })

@@ -20,6 +20,19 @@ Value GraphBuilder::fail(const Twine &message) {
   return {};
 }
 
+GraphBuilder::Checkpoint GraphBuilder::getCheckpoint() const {
+  Block *block = builder.getBlock();
+  return {block->empty() ? nullptr : &block->back(), assumptions.size()};
+}
+
+void GraphBuilder::rollBack(Checkpoint checkpoint) {
+  while (getCheckpoint().lastOp != checkpoint.lastOp)
+    builder.getBlock()->back().erase();
+  assumptions.truncate(checkpoint.numAssumptions);
+  error.reset();
+  substitutions.clear();
+}
+
 void GraphBuilder::assumeAtLeast(const Dim &lhs, const Dim &rhs) {
   Dim margin = lhs - rhs;
   if (lhs.isAtLeast(rhs) || llvm::is_contained(assumptions, margin))
@@ -37,10 +50,9 @@ void GraphBuilder::requireEqual(const Dim &lhs, const Dim &rhs) {
   // Solve for a symbol that stands alone, such as `total` in `past + seq`.
   for (auto [side, value] : {std::pair(rhs, lhs), std::pair(lhs, rhs)}) {
     std::optional<StringRef> symbol = side.getSymbol();
-    if (symbol && !value.isUnknown() && value.substitute(*symbol, 1) == value) {
-      substitution = {symbol->str(), value};
-      return;
-    }
+    if (symbol && !value.isUnknown() && !Dim(-1).isAtLeast(value) &&
+        value.substitute(*symbol, 1) == value)
+      substitutions.push_back({symbol->str(), value});
   }
 }
 
@@ -70,8 +82,8 @@ Value GraphBuilder::finish(Operation *op) {
     return {};
 
   auto type = mlir::cast<RankedTensorType>(result.getType());
-  if (llvm::is_contained(getShape(type), Dim::unknown()))
-    return fail("has a size that is too large or too complex");
+  if (getNumElements(getShape(type)).isUnknown())
+    return fail("has a shape that is too large or too complex");
   if (isa<ParameterOp, SizesOp>(op))
     return result;
   if (std::optional<Shape> elements = foldElements(op))

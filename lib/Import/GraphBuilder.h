@@ -23,6 +23,12 @@ public:
     pd::Dim value;
   };
 
+  struct Checkpoint {
+    /// Null in an empty block.
+    mlir::Operation *lastOp;
+    size_t numAssumptions;
+  };
+
   GraphBuilder(mlir::Block *block, mlir::Location loc, Weights &weights);
 
   mlir::MLIRContext *getContext() const { return loc.getContext(); }
@@ -30,10 +36,14 @@ public:
 
   mlir::Value fail(const llvm::Twine &message);
   const std::optional<std::string> &getError() const { return error; }
-  /// Set when importing again with this substitution gets past the error.
-  const std::optional<Substitution> &getSubstitution() const {
-    return substitution;
+  /// Building again with any one of these gets past the error.
+  llvm::ArrayRef<Substitution> getSubstitutions() const {
+    return substitutions;
   }
+
+  Checkpoint getCheckpoint() const;
+  /// Forgets the ops, assumptions and error that came after the checkpoint.
+  void rollBack(Checkpoint checkpoint);
 
   void assumeAtLeast(const pd::Dim &lhs, const pd::Dim &rhs);
   /// Equal sizes must be spelled alike, so this fails unless they are.
@@ -91,7 +101,7 @@ private:
   Weights &weights;
   pd::Shape assumptions;
   std::optional<std::string> error;
-  std::optional<Substitution> substitution;
+  llvm::SmallVector<Substitution, 2> substitutions;
 };
 
 } // namespace fuse

@@ -4,6 +4,7 @@
 
 #include "OnnxNode.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
@@ -17,24 +18,44 @@ static bool isStandard(StringRef domain) {
   return domain.empty() || domain == "ai.onnx";
 }
 
+static DictionaryAttr getNameAttributes(Builder &b, StringRef name) {
+  return b.getDictionaryAttr(
+      b.getNamedAttr(nameAttrName, b.getStringAttr(name)));
+}
+
+static bool mentions(ArrayRef<Dim> sizes, StringRef symbol) {
+  for (const Dim &size : sizes)
+    for (const Dim::Term &term : size.getTerms())
+      for (const auto &atom : term.factors)
+        if (atom->kind == DimAtom::Kind::Symbol
+                ? atom->name == symbol
+                : mentions({atom->lhs, atom->rhs}, symbol))
+          return true;
+  return false;
+}
+
 namespace {
 struct Input {
   StringRef name;
   Type elementType;
   Shape shape;
+  /// The index of the first node that reads it.
+  int firstUse;
 };
 
 class Importer {
 public:
   Importer(const OnnxFile &file, MLIRContext &context, Weights &weights);
 
-  llvm::Expected<OwningOpRef<ModuleOp>> run(InputShapes inputShapes);
+  llvm::Expected<OwningOpRef<ModuleOp>> run(ActualInputs actual);
 
 private:
   llvm::Error checkOps();
-  llvm::Error readInput(const onnx::ValueInfoProto &info,
-                        InputShapes inputShapes);
-  llvm::Error buildBody(func::FuncOp function, GraphBuilder &builder);
+  llvm::Error readInput(const onnx::ValueInfoProto &info, ActualInputs actual);
+  void addArguments(func::FuncOp function);
+  llvm::Error convertNodes(GraphBuilder &builder);
+  int substitute(ArrayRef<GraphBuilder::Substitution> choices);
+  llvm::Error addResults(func::FuncOp function, GraphBuilder &builder);
   void convertNode(const onnx::NodeProto &proto, GraphBuilder &builder);
   Value lookup(StringRef name, GraphBuilder &builder);
 
@@ -47,7 +68,7 @@ private:
   llvm::StringMap<const onnx::TensorProto *> initializers;
   std::vector<Input> inputs;
   llvm::StringMap<int64_t> actualSizes;
-  llvm::StringMap<Value> values;
+  llvm::MapVector<StringRef, Value> values;
 };
 } // namespace
 
@@ -85,12 +106,12 @@ llvm::Error Importer::checkOps() {
 }
 
 llvm::Error Importer::readInput(const onnx::ValueInfoProto &info,
-                                InputShapes inputShapes) {
+                                ActualInputs actual) {
   auto refuse = [&](const Twine &why) {
     return createStringError("input '" + info.name() + "' " + why);
   };
   const onnx::TypeProto::Tensor &type = info.type().tensor_type();
-  if (!type.has_shape())
+  if (!info.type().has_tensor_type() || (!type.has_shape() && !actual.getShape))
     return refuse("is not a tensor of known rank");
   llvm::Expected<Type> elementType = file.getElementType(type.elem_type());
   if (!elementType)
@@ -108,18 +129,18 @@ llvm::Error Importer::readInput(const onnx::ValueInfoProto &info,
           Dim::symbol(info.name() + "_dim" + std::to_string(shape.size())));
   }
 
-  if (inputShapes) {
-    llvm::Expected<std::vector<int64_t>> sizes = inputShapes(info.name());
+  if (actual.getShape) {
+    llvm::Expected<std::vector<int64_t>> sizes = actual.getShape(info.name());
     if (!sizes)
       return sizes.takeError();
-    Shape actual(sizes->begin(), sizes->end()), expected = shape;
+    Shape given(sizes->begin(), sizes->end()), expected = shape;
     for (auto [dim, size] : llvm::zip(expected, *sizes))
       if (std::optional<StringRef> symbol = dim.getSymbol())
         dim = actualSizes.try_emplace(*symbol, size).first->second;
-    if (actual != expected)
-      return refuse("has shape " + toString(actual) + ", expected " +
+    if (type.has_shape() && given != expected)
+      return refuse("has shape " + toString(given) + ", expected " +
                     toString(shape));
-    shape = actual;
+    shape = given;
   }
   inputs.push_back({info.name(), *elementType, shape});
   return llvm::Error::success();
@@ -169,38 +190,93 @@ void Importer::convertNode(const onnx::NodeProto &proto,
   }
 }
 
-llvm::Error Importer::buildBody(func::FuncOp function, GraphBuilder &builder) {
-  values.clear();
-  for (auto [index, input] : llvm::enumerate(inputs)) {
-    values[input.name] = function.getArgument(index);
-    function.setArgAttr(index, nameAttrName,
-                        StringAttr::get(&context, input.name));
-  }
+void Importer::addArguments(func::FuncOp function) {
+  llvm::StringMap<int> firstUses;
+  for (auto [index, node] : llvm::enumerate(graph.node()))
+    for (StringRef name : node.input())
+      firstUses.try_emplace(name, index);
 
-  for (const onnx::NodeProto &node : graph.node()) {
+  Builder b(&context);
+  SmallVector<DictionaryAttr> attributes;
+  for (Input &input : inputs) {
+    input.firstUse = firstUses.try_emplace(input.name, INT_MAX).first->second;
+    values[input.name] = function.front().addArgument(
+        getTensorType(input.shape, input.elementType), function.getLoc());
+    attributes.push_back(getNameAttributes(b, input.name));
+  }
+  function.setFunctionType(
+      b.getFunctionType(function.front().getArgumentTypes(), {}));
+  function.setAllArgAttrs(attributes);
+}
+
+/// Takes the choice that changes the fewest nodes, and returns the first one.
+/// Where each layer has inputs with names of their own, only it is redone.
+int Importer::substitute(ArrayRef<GraphBuilder::Substitution> choices) {
+  auto getFirstUse = [&](const GraphBuilder::Substitution &choice) {
+    int first = INT_MAX;
+    for (const Input &input : inputs)
+      if (mentions(input.shape, choice.symbol))
+        first = std::min(first, input.firstUse);
+    return first;
+  };
+  const auto &best = *std::ranges::max_element(choices, {}, getFirstUse);
+  int first = getFirstUse(best);
+  for (Input &input : inputs) {
+    if (!mentions(input.shape, best.symbol))
+      continue;
+    for (Dim &dim : input.shape)
+      dim = dim.substitute(best.symbol, best.value);
+    values[input.name].setType(getTensorType(input.shape, input.elementType));
+  }
+  return first;
+}
+
+llvm::Error Importer::convertNodes(GraphBuilder &builder) {
+  // For each node so far: the builder's state and the number of values.
+  std::vector<std::pair<GraphBuilder::Checkpoint, size_t>> before;
+  while (std::ssize(before) < graph.node_size()) {
+    const onnx::NodeProto &node = graph.node(before.size());
+    before.emplace_back(builder.getCheckpoint(), values.size());
     StringRef name = node.name().empty() && !node.output().empty()
                          ? node.output(0)
                          : node.name();
     builder.setLocation(NameLoc::get(StringAttr::get(&context, name)));
     convertNode(node, builder);
-    if (builder.getError())
+    if (!builder.getError())
+      continue;
+    if (builder.getSubstitutions().empty())
       return createStringError(node.op_type() + " node '" + name +
                                "': " + *builder.getError());
-  }
 
+    // Each further attempt has one symbol less.
+    int first = substitute(builder.getSubstitutions());
+    builder.rollBack(before[first].first);
+    while (values.size() > before[first].second)
+      values.pop_back();
+    before.resize(first);
+  }
+  return llvm::Error::success();
+}
+
+llvm::Error Importer::addResults(func::FuncOp function, GraphBuilder &builder) {
+  Block &body = function.front();
+  Builder b(&context);
   SmallVector<Value> results;
-  for (const onnx::ValueInfoProto &output : graph.output())
+  SmallVector<DictionaryAttr> attributes;
+  llvm::StringSet<> seen;
+  for (const onnx::ValueInfoProto &output : graph.output()) {
+    if (!seen.insert(output.name()).second)
+      continue;
     results.push_back(lookup(output.name(), builder));
+    attributes.push_back(getNameAttributes(b, output.name()));
+  }
   if (builder.getError())
     return createStringError("in the outputs: " + *builder.getError());
-  Block &body = function.front();
   auto end = OpBuilder::atBlockEnd(&body);
   func::ReturnOp::create(end, function.getLoc(), results);
-  function.setFunctionType(end.getFunctionType(function.getArgumentTypes(),
-                                               ValueRange(results).getTypes()));
-  for (auto [index, output] : llvm::enumerate(graph.output()))
-    function.setResultAttr(index, nameAttrName,
-                           end.getStringAttr(output.name()));
+  function.setFunctionType(b.getFunctionType(body.getArgumentTypes(),
+                                             ValueRange(results).getTypes()));
+  function.setAllResultAttrs(attributes);
   if (!builder.getAssumptions().empty())
     function->setAttr(assumptionsAttrName,
                       DimsAttr::get(&context, builder.getAssumptions()));
@@ -212,47 +288,42 @@ llvm::Error Importer::buildBody(func::FuncOp function, GraphBuilder &builder) {
   return llvm::Error::success();
 }
 
-llvm::Expected<OwningOpRef<ModuleOp>> Importer::run(InputShapes inputShapes) {
+llvm::Expected<OwningOpRef<ModuleOp>> Importer::run(ActualInputs actual) {
   if (llvm::Error error = checkOps())
     return error;
-  for (const onnx::ValueInfoProto &info : graph.input())
-    if (!initializers.contains(info.name()))
-      if (llvm::Error error = readInput(info, inputShapes))
+  llvm::StringSet<> seen;
+  for (const onnx::ValueInfoProto &info : graph.input()) {
+    if (!seen.insert(info.name()).second)
+      return createStringError("two inputs are named '" + info.name() + "'");
+    if (!initializers.contains(info.name()) ||
+        (actual.isGiven && actual.isGiven(info.name())))
+      if (llvm::Error error = readInput(info, actual))
         return error;
-
-  // Each further attempt has one symbol less.
-  while (true) {
-    OpBuilder b(&context);
-    OwningOpRef<ModuleOp> module = ModuleOp::create(b.getUnknownLoc());
-    b.setInsertionPointToEnd(module->getBody());
-    auto types = llvm::map_to_vector(inputs, [](const Input &input) -> Type {
-      return getTensorType(input.shape, input.elementType);
-    });
-    auto function = func::FuncOp::create(b, b.getUnknownLoc(), "main",
-                                         b.getFunctionType(types, {}));
-    GraphBuilder builder(function.addEntryBlock(), b.getUnknownLoc(), weights);
-    llvm::Error error = buildBody(function, builder);
-    if (!error)
-      return module;
-    const auto &substitution = builder.getSubstitution();
-    if (!substitution)
-      return error;
-    consumeError(std::move(error));
-    weights.forgetNames();
-    for (Input &input : inputs)
-      for (Dim &dim : input.shape)
-        dim = dim.substitute(substitution->symbol, substitution->value);
   }
+
+  OpBuilder b(&context);
+  OwningOpRef<ModuleOp> module = ModuleOp::create(b.getUnknownLoc());
+  b.setInsertionPointToEnd(module->getBody());
+  auto function = func::FuncOp::create(b, b.getUnknownLoc(), "main",
+                                       b.getFunctionType({}, {}));
+  GraphBuilder builder(function.addEntryBlock(), b.getUnknownLoc(), weights);
+  addArguments(function);
+  if (llvm::Error error = convertNodes(builder))
+    return error;
+  if (llvm::Error error = addResults(function, builder))
+    return error;
+  return module;
 }
 
-llvm::Expected<OwningOpRef<ModuleOp>>
-fuse::importOnnx(StringRef path, MLIRContext &context, Weights &weights,
-                 InputShapes inputShapes) {
+llvm::Expected<OwningOpRef<ModuleOp>> fuse::importOnnx(StringRef path,
+                                                       MLIRContext &context,
+                                                       Weights &weights,
+                                                       ActualInputs actual) {
   context.loadDialect<PdDialect, func::FuncDialect>();
   OnnxFile file(path, context, weights);
   if (llvm::Error error = file.read())
     return error;
-  auto module = Importer(file, context, weights).run(inputShapes);
+  auto module = Importer(file, context, weights).run(actual);
   if (!module)
     return createStringError(path + ": " + toString(module.takeError()));
   return module;

@@ -29,6 +29,12 @@ static Value convertNeg(OnnxNode &node, GraphBuilder &b) {
   return b.infer<MultiplyOp>(node[0], b.scalar(-1, getElementType(node[0])));
 }
 
+static Value convertRelu(OnnxNode &node, GraphBuilder &b) {
+  Type type = getElementType(node[0]);
+  return isa<FloatType>(type) ? b.unary<ReluOp>(node[0])
+                              : b.infer<MaximumOp>(node[0], b.scalar(0, type));
+}
+
 static Value convertReciprocal(OnnxNode &node, GraphBuilder &b) {
   return b.infer<DivideOp>(b.scalar(1, getElementType(node[0])), node[0]);
 }
@@ -153,19 +159,26 @@ static Value convertMatMul(OnnxNode &node, GraphBuilder &b) {
 static Value convertGemm(OnnxNode &node, GraphBuilder &b) {
   if (getRank(node[0]) != 2 || getRank(node[1]) != 2)
     return b.fail("needs two matrices");
-  double beta = node.getFloat("beta", 1);
-  Value product =
-      multiplyMatrices(b, node[0], node[1], node.getInt("transA", 0),
-                       node.getInt("transB", 0), node.getFloat("alpha", 1));
-  Value term = node[2];
-  if (!term || beta == 0)
-    return product;
-  if (beta != 1) {
-    if (!isa<FloatType>(getElementType(term)))
+  double alpha = node.getFloat("alpha", 1), beta = node.getFloat("beta", 1);
+  // In f16 the product could overflow before alpha scales it down.
+  Type type = getElementType(node[0]);
+  bool widens = type.isF16() && alpha != 1;
+  auto getOperand = [&](size_t index) {
+    return widens ? b.cast(node[index], Float32Type::get(b.getContext()))
+                  : node[index];
+  };
+  Value x = getOperand(0), y = getOperand(1);
+  Value result = multiplyMatrices(b, x, y, node.getInt("transA", 0),
+                                  node.getInt("transB", 0), alpha);
+  if (result && node[2] && beta != 0) {
+    Value term = getOperand(2);
+    if (beta != 1 && !isa<FloatType>(type))
       return b.fail("takes beta only on floats");
-    term = b.infer<MultiplyOp>(term, b.scalar(beta, getElementType(term)));
+    if (beta != 1)
+      term = b.infer<MultiplyOp>(term, b.scalar(beta, getElementType(result)));
+    result = b.broadcasting<AddOp>(result, term);
   }
-  return b.broadcasting<AddOp>(product, term);
+  return b.cast(result, type);
 }
 
 void fuse::addOnnxMathOps(OnnxConverters &converters) {
@@ -201,7 +214,7 @@ void fuse::addOnnxMathOps(OnnxConverters &converters) {
       {"ReduceMax", {1, 2, convertReduction<MaxOp>}},
       {"ReduceMean", {1, 2, convertReduction<MeanOp>}},
       {"ReduceSum", {1, 2, convertReduction<SumOp>}},
-      {"Relu", {1, 1, convertUnary<ReluOp>}},
+      {"Relu", {1, 1, convertRelu}},
       {"Sigmoid", {1, 1, convertUnary<SigmoidOp>}},
       {"Sin", {1, 1, convertUnary<SinOp>}},
       {"Softmax", {1, 1, convertSoftmax}},

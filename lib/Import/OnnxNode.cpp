@@ -13,7 +13,8 @@ pd::Shape OnnxNode::getSizes(size_t input) {
     return *known;
   builder.fail("input '" + proto.input(input) + "' decides a shape, so it " +
                "must be at most " + Twine(maxFoldedElements) +
-               " integers that do not depend on data");
+               " integers that simple arithmetic gives from constants and " +
+               "shapes, not from data");
   return {};
 }
 

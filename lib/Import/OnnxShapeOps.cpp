@@ -214,7 +214,13 @@ static Value convertSlice(OnnxNode &node, GraphBuilder &b) {
     Dim first = clampPosition(b, start, size, 0, high);
     Dim limit = clampPosition(b, end, size, step > 0 ? 0 : -1, high);
     Dim count = countSteps(b, first, limit, step);
-    result = b.slice(result, axis, first, count, count == 1 ? 1 : step);
+    // A step that is never taken must not overflow a stride.
+    bool isSingle = count.getConstant()
+                        ? Dim(1).isAtLeast(count)
+                        : llvm::AbsoluteValue(step) >= INT32_MAX;
+    if (isSingle)
+      b.assumeAtLeast(1, count);
+    result = b.slice(result, axis, first, count, isSingle ? 1 : step);
   }
   return result;
 }

@@ -52,6 +52,12 @@ llvm::Expected<Weight> Weight::get(ArrayRef<int64_t> shape, Type elementType,
   return Weight{RankedTensorType::get(shape, elementType), bytes};
 }
 
+bool Weight::operator==(const Weight &other) const {
+  // Mapped bytes are not read if they are the same ones.
+  return type == other.type &&
+         (bytes.data() == other.bytes.data() || bytes == other.bytes);
+}
+
 llvm::Expected<StringRef> Weights::mapFile(const Twine &path) {
   std::unique_ptr<llvm::MemoryBuffer> &file = files[path.str()];
   if (!file) {
@@ -72,7 +78,8 @@ StringRef Weights::copy(StringRef bytes) {
 
 std::string Weights::add(StringRef name, Weight weight) {
   std::string key = json::isUTF8(name) ? name.str() : json::fixUTF8(name);
-  while (key == metadataKey || !entries.try_emplace(key, weight).second)
+  while (key == metadataKey ||
+         entries.try_emplace(key, weight).first->second != weight)
     key += '_';
   return key;
 }

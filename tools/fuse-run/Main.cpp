@@ -2,7 +2,9 @@
 
 #include "fuse/Driver/CommandLine.h"
 #include "fuse/Driver/Runner.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Format.h"
+#include "llvm/Support/WithColor.h"
 
 using namespace llvm;
 using namespace fuse;
@@ -61,6 +63,10 @@ static Error run(mlir::MLIRContext &context) {
                         ? runCompiled(runner, *options)
                         : runner.runModel(modelFile, context, *options))
     return error;
+  // One may be meant for an input whose default value has been built in.
+  if (std::vector<std::string> files = runner.getIgnoredFiles(); !files.empty())
+    WithColor::warning(errs(), "fuse-run") << "ignoring " << join(files, ", ")
+                                           << ": the model has no such input\n";
   if (repeat)
     outs() << format("median: %.3f ms\n", runner.measure(repeat));
   return outputs.empty() ? Error::success() : runner.writeOutputs(outputs);

@@ -31,11 +31,11 @@ struct CompileOptions {
 };
 
 struct Model {
-  /// Reads a .mlir file, or else ONNX. `inputShapes` is as for `importOnnx`.
+  /// Reads a .mlir file, or else ONNX. Only ONNX makes use of `actual`.
   static llvm::Expected<Model> load(llvm::StringRef path,
                                     mlir::MLIRContext &context,
                                     const CompileOptions &options,
-                                    InputShapes inputShapes = nullptr);
+                                    ActualInputs actual = {});
   static bool isMlirFile(llvm::StringRef path);
 
   /// Applies the rules, unless the options turn them off.
@@ -51,7 +51,7 @@ struct Model {
 llvm::Expected<runtime::Image> compileFile(llvm::StringRef path,
                                            mlir::MLIRContext &context,
                                            const CompileOptions &options,
-                                           InputShapes inputShapes = nullptr);
+                                           ActualInputs actual = {});
 
 } // namespace fuse
 

@@ -27,7 +27,9 @@ public:
   llvm::Error runModel(llvm::StringRef path, mlir::MLIRContext &context,
                        const CompileOptions &options);
 
-  /// These two follow a run that succeeded.
+  /// These three follow a run that succeeded. The first gives the tensors in
+  /// the input folder that are neither inputs nor outputs.
+  std::vector<std::string> getIgnoredFiles() const;
   double measure(unsigned count);
   llvm::Error writeOutputs(llvm::StringRef folder) const;
 

@@ -9,16 +9,21 @@
 
 namespace fuse {
 
-/// Gives the actual shape of the input with this name.
-using InputShapes = llvm::function_ref<llvm::Expected<std::vector<int64_t>>(
-    llvm::StringRef name)>;
+/// What is known of the tensors that a model will run on, by the inputs' names.
+struct ActualInputs {
+  /// An input that has a default value is that constant, unless it is given.
+  llvm::function_ref<bool(llvm::StringRef)> isGiven;
+  /// With this, every size is static. That also imports models whose shape
+  /// arithmetic cannot be done on symbols.
+  llvm::function_ref<llvm::Expected<std::vector<int64_t>>(llvm::StringRef)>
+      getShape;
+};
 
 /// Makes a module with one function, `main`, and puts its parameters in an
-/// empty `weights`. With `inputShapes`, every size is static; that also imports
-/// models whose shape arithmetic cannot be done on symbols.
+/// empty `weights`.
 llvm::Expected<mlir::OwningOpRef<mlir::ModuleOp>>
 importOnnx(llvm::StringRef path, mlir::MLIRContext &context, Weights &weights,
-           InputShapes inputShapes = nullptr);
+           ActualInputs actual = {});
 
 } // namespace fuse
 

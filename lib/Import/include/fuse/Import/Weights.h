@@ -19,6 +19,7 @@ struct Weight {
   static llvm::Expected<Weight> get(llvm::ArrayRef<int64_t> shape,
                                     mlir::Type elementType,
                                     llvm::StringRef bytes);
+  bool operator==(const Weight &other) const;
 };
 
 /// Named weights, and the mapped files or other memory that they point into.
@@ -27,12 +28,11 @@ public:
   llvm::Expected<llvm::StringRef> mapFile(const llvm::Twine &path);
   llvm::StringRef copy(llvm::StringRef bytes);
 
-  /// Returns the name given, which is `name` if safetensors can store that.
+  /// Returns the name given, which is `name` if safetensors can store that and
+  /// no other weight has it.
   std::string add(llvm::StringRef name, Weight weight);
   const Weight *lookup(llvm::StringRef name) const;
   bool empty() const { return entries.empty(); }
-  /// Removes the entries, and keeps the memory.
-  void forgetNames() { entries.clear(); }
 
   llvm::Error readSafetensors(llvm::StringRef path, mlir::MLIRContext &context);
   void writeSafetensors(llvm::raw_ostream &stream) const;
