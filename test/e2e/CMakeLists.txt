@@ -1,0 +1,15 @@
+# The tools as users run them. The tests need the packages of requirements-dev.txt.
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+
+function(add_e2e_test name device)
+  add_test(NAME ${name}
+    COMMAND ${Python3_EXECUTABLE} -B -m pytest --quiet -p no:cacheprovider
+            --tools=${CMAKE_RUNTIME_OUTPUT_DIRECTORY} --device=${device}
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+endfunction()
+
+add_e2e_test(e2e-cpu cpu)
+if(FUSE_HAS_CUDA)
+  add_e2e_test(e2e-cuda-sim cuda)
+  set_tests_properties(e2e-cuda-sim PROPERTIES ENVIRONMENT LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/sim)
+endif()
