@@ -5,6 +5,7 @@
 #include "OnnxNode.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "llvm/ADT/MapVector.h"
+#include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
@@ -23,24 +24,17 @@ static DictionaryAttr getNameAttributes(Builder &b, StringRef name) {
       b.getNamedAttr(nameAttrName, b.getStringAttr(name)));
 }
 
-static bool mentions(ArrayRef<Dim> sizes, StringRef symbol) {
-  for (const Dim &size : sizes)
-    for (const Dim::Term &term : size.getTerms())
-      for (const auto &atom : term.factors)
-        if (atom->kind == DimAtom::Kind::Symbol
-                ? atom->name == symbol
-                : mentions({atom->lhs, atom->rhs}, symbol))
-          return true;
-  return false;
-}
-
 namespace {
 struct Input {
   StringRef name;
   Type elementType;
   Shape shape;
-  /// The index of the first node that reads it.
-  int firstUse;
+};
+
+/// The inputs whose shapes hold a symbol, and the first node to read one.
+struct SymbolUses {
+  llvm::SetVector<Input *> inputs;
+  int firstNode = INT_MAX;
 };
 
 class Importer {
@@ -52,6 +46,7 @@ public:
 private:
   llvm::Error checkOps();
   llvm::Error readInput(const onnx::ValueInfoProto &info, ActualInputs actual);
+  void addUses(ArrayRef<Dim> sizes, Input *input, int node);
   void addArguments(func::FuncOp function);
   llvm::Error convertNodes(GraphBuilder &builder);
   int substitute(ArrayRef<GraphBuilder::Substitution> choices);
@@ -67,6 +62,7 @@ private:
   int64_t opset = 0;
   llvm::StringMap<const onnx::TensorProto *> initializers;
   std::vector<Input> inputs;
+  llvm::StringMap<SymbolUses> symbolUses;
   llvm::StringMap<int64_t> actualSizes;
   llvm::MapVector<StringRef, Value> values;
 };
@@ -190,6 +186,22 @@ void Importer::convertNode(const onnx::NodeProto &proto,
   }
 }
 
+void Importer::addUses(ArrayRef<Dim> sizes, Input *input, int node) {
+  for (const Dim &size : sizes) {
+    for (const Dim::Term &term : size.getTerms()) {
+      for (const auto &atom : term.factors) {
+        if (atom->kind != DimAtom::Kind::Symbol) {
+          addUses({atom->lhs, atom->rhs}, input, node);
+          continue;
+        }
+        SymbolUses &uses = symbolUses[atom->name];
+        uses.inputs.insert(input);
+        uses.firstNode = std::min(uses.firstNode, node);
+      }
+    }
+  }
+}
+
 void Importer::addArguments(func::FuncOp function) {
   llvm::StringMap<int> firstUses;
   for (auto [index, node] : llvm::enumerate(graph.node()))
@@ -199,7 +211,8 @@ void Importer::addArguments(func::FuncOp function) {
   Builder b(&context);
   SmallVector<DictionaryAttr> attributes;
   for (Input &input : inputs) {
-    input.firstUse = firstUses.try_emplace(input.name, INT_MAX).first->second;
+    addUses(input.shape, &input,
+            firstUses.try_emplace(input.name, INT_MAX).first->second);
     values[input.name] = function.front().addArgument(
         getTensorType(input.shape, input.elementType), function.getLoc());
     attributes.push_back(getNameAttributes(b, input.name));
@@ -212,23 +225,19 @@ void Importer::addArguments(func::FuncOp function) {
 /// Takes the choice that changes the fewest nodes, and returns the first one.
 /// Where each layer has inputs with names of their own, only it is redone.
 int Importer::substitute(ArrayRef<GraphBuilder::Substitution> choices) {
-  auto getFirstUse = [&](const GraphBuilder::Substitution &choice) {
-    int first = INT_MAX;
-    for (const Input &input : inputs)
-      if (mentions(input.shape, choice.symbol))
-        first = std::min(first, input.firstUse);
-    return first;
-  };
-  const auto &best = *std::ranges::max_element(choices, {}, getFirstUse);
-  int first = getFirstUse(best);
-  for (Input &input : inputs) {
-    if (!mentions(input.shape, best.symbol))
-      continue;
-    for (Dim &dim : input.shape)
+  const auto &best =
+      *std::ranges::max_element(choices, {}, [&](const auto &choice) {
+        return symbolUses.at(choice.symbol).firstNode;
+      });
+  SymbolUses uses = symbolUses.at(best.symbol);
+  for (Input *input : uses.inputs) {
+    for (Dim &dim : input->shape)
       dim = dim.substitute(best.symbol, best.value);
-    values[input.name].setType(getTensorType(input.shape, input.elementType));
+    addUses(best.value, input, uses.firstNode);
+    values[input->name].setType(
+        getTensorType(input->shape, input->elementType));
   }
-  return first;
+  return uses.firstNode;
 }
 
 llvm::Error Importer::convertNodes(GraphBuilder &builder) {

@@ -4,8 +4,8 @@ import itertools
 
 import numpy as np
 import pytest
-from graph import END, Graph, random
-from onnx import TensorProto, helper, numpy_helper
+from graph import END, INTEGERS, Graph, onnx_type, random
+from onnx import helper, numpy_helper
 
 SIZES = [(1, 1), (1, 7), (3, 1), (2, 19)]
 
@@ -22,36 +22,13 @@ def start(opset=20):
 def test_elementwise(fuse, rng):
     g, x = start()
     y = g.input("y", ["seq", 1])
-    for op in [
-        "Abs",
-        "Cos",
-        "Erf",
-        "Exp",
-        "Gelu",
-        "Identity",
-        "IsNaN",
-        "Neg",
-        "Reciprocal",
-        "Relu",
-        "Sigmoid",
-        "Sin",
-        "Tanh",
-    ]:
+    for op in ("Abs", "Cos", "Erf", "Exp", "Gelu", "Identity", "IsNaN", "Neg", "Reciprocal"):
         g.output(g.node(op, x))
-    for op in [
-        "Add",
-        "Sub",
-        "Mul",
-        "Div",
-        "Max",
-        "Min",
-        "Less",
-        "LessOrEqual",
-        "Greater",
-        "GreaterOrEqual",
-        "Equal",
-    ]:
-        g.output(g.node(op, g.Relu(x), g.Max(y, 0.0) if "Equal" in op else y))
+    g.output(g.Relu(x), g.Sigmoid(x), g.Sin(x), g.Tanh(x))
+    g.output(*(g.node(op, x, y) for op in ("Add", "Sub", "Mul", "Div", "Max", "Min")))
+    # The zeros make some elements equal.
+    for op in ("Less", "LessOrEqual", "Greater", "GreaterOrEqual", "Equal"):
+        g.output(g.node(op, g.Relu(x), g.Relu(y)))
     positive = g.Add(g.Abs(x), 0.1)
     g.output(g.Log(positive), g.Sqrt(positive), g.Pow(positive, y), g.Gelu(x, approximate="tanh"))
     g.output(*(g.Pow(positive, power) for power in (2.0, 3.0, 0.5, -0.5, -1.0, np.int64(5))))
@@ -125,21 +102,9 @@ def test_constants(fuse, rng):
     g.output(g.ConstantOfShape(g.Shape(x)), g.ConstantOfShape([2, 3], value=tensor([7], np.int32)))
     g.output(g.ConstantOfShape(g.size(x, 1), value=tensor([True], bool)))
     # These keep their elements in typed fields, not as raw bytes.
-    for name in [
-        "FLOAT",
-        "DOUBLE",
-        "FLOAT16",
-        "INT8",
-        "INT16",
-        "INT32",
-        "INT64",
-        "UINT8",
-        "UINT32",
-        "UINT64",
-        "BOOL",
-    ]:
-        values = [0, 1, 1] if name == "BOOL" else [3, 0, 100] if "U" in name else [-3, 0, 100]
-        g.initializers.append(helper.make_tensor(name, getattr(TensorProto, name), [3], values))
+    for dtype in (np.float32, np.float16, np.float64, *INTEGERS, bool):
+        name, values = np.dtype(dtype).name, np.array([-3, 0, 100]).astype(dtype)
+        g.initializers.append(helper.make_tensor(name, onnx_type(dtype), [3], values))
         g.output(g.Identity(name))
     fuse.check(g, feeds(g, rng, [(2, 3)]))
 

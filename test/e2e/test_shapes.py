@@ -1,9 +1,11 @@
 """Views, empty tensors, unusual outputs, and sizes that the importer has to assume."""
 
 import re
+import struct
 
 import numpy as np
 import pytest
+from google.protobuf import empty_pb2, unknown_fields
 from graph import END, Graph, random
 from harness import assert_close, load_folder
 
@@ -120,6 +122,25 @@ def test_model_without_inputs(fuse, rng):
     fuse.check_each(g.output(g.MatMul(random(rng, [3, 4]), random(rng, [4, 2]))), [{}])
 
 
+def count_steps(program):
+    """The lengths of `init` and `steps`, which are fields 9 and 10 of the plan."""
+    content, header = program.read_bytes(), struct.Struct("<8sQQQQ")
+    _, _, weights, length, _ = header.unpack_from(content)
+    plan = empty_pb2.Empty.FromString(content[header.size + 8 * weights :][:length])
+    fields = [field.field_number for field in unknown_fields.UnknownFieldSet(plan)]
+    return fields.count(9), fields.count(10)
+
+
+@pytest.mark.host
+def test_only_constant_work_is_hoisted(fuse, rng):
+    g = Graph()
+    x, a = g.input("x", ["n", 6]), g.constant(random(rng, [6, 3]))
+    g.output(g.MatMul(x, g.Add(g.MatMul(a, random(rng, [3, 6])), random(rng, [6, 6]))))
+    assert count_steps(fuse.compile(g)) == (2, 1)
+    g.output(g.MatMul(x, g.MatMul(a, g.input("b", [3, 6]))))
+    assert count_steps(fuse.compile(g)) == (2, 3)
+
+
 def test_constant_work_survives_repeated_runs(fuse, rng):
     g = Graph()
     x = g.input("x", ["n", 6])
@@ -141,7 +162,8 @@ def test_sizes_with_different_names(fuse, rng):
     x, past = g.input("x", ["batch", "seq"]), g.input("past", ["rows", "cached"])
     joined = g.Add(g.Concat(past, x, axis=1), g.input("mask", ["b / 2", "total"]))
     g.output(joined, g.MatMul(x, g.input("w", ["depth", "columns"])))
-    sizes = {"seq": 3, "depth": 3, "cached": 4, "total": 7, "columns": 2}
+    g.output(g.Mul(joined, g.Concat(g.input("values", ["batch", "kept"]), x, axis=1)))
+    sizes = {"seq": 3, "depth": 3, "cached": 4, "kept": 4, "total": 7, "columns": 2}
     inputs = g.feed(rng, batch=2, rows=2, **{"b / 2": 2}, **sizes)
     fuse.check(g, [inputs])
     assert_close(fuse.run(fuse.translate(g), inputs), g.expected(inputs))
@@ -163,11 +185,11 @@ def test_layers_that_name_their_own_sizes(fuse, rng):
 
 def test_unnamed_sizes(fuse, rng):
     g = Graph()
-    g.output(g.Neg(g.input("x", [None, "?", "?"])), g.Neg(g.input("y", [-1, None])))
+    g.output(g.Neg(g.input("x", [None, "?", "?"]), name="minus_x"))
+    g.output(g.Neg(g.input("y", [-1, None]), name="minus_y"))
     inputs = {"x": random(rng, [2, 3, 4]), "y": random(rng, [5, 6])}
-    assert_close(
-        fuse.run(fuse.compile(g), inputs), dict(zip(g.outputs, (-x for x in inputs.values())))
-    )
+    expected = {"minus_x": -inputs["x"], "minus_y": -inputs["y"]}
+    assert_close(fuse.run(fuse.compile(g), inputs), expected)
 
 
 # Each builds an output from `x` and `y`, for sizes that the symbolic program does not cover.
