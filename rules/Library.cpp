@@ -27,9 +27,9 @@ drr::NativeRegistry fuse::getLibraryNatives() {
   natives.add("compose", compose);
   natives.add("is_identity",
               [](const IntList &perm) { return isIdentityPermutation(perm); });
-  // Kernels hold a scale in f32.
-  natives.add("has_reciprocal", [](double divisor) {
-    return std::isnormal(static_cast<float>(1 / divisor));
+  // An extreme factor is there to keep a product in range, and must not move.
+  natives.add("is_moderate", [](double factor) {
+    return std::abs(factor) >= 0x1p-24 && std::abs(factor) <= 0x1p24;
   });
   return natives;
 }

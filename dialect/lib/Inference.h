@@ -26,6 +26,10 @@ mlir::FailureOr<Shape> inferProduct(mlir::Value x, mlir::Value y,
                                     bool transposeX, bool transposeY,
                                     EmitError emitError);
 
+/// ODS checks the sizes only of optional segments, not of the leading `count`.
+mlir::LogicalResult checkRequiredSegments(llvm::ArrayRef<int32_t> sizes,
+                                          size_t count, EmitError emitError);
+
 /// `scale` and `bias` may be null.
 mlir::LogicalResult checkNorm(mlir::Value x, mlir::Value scale,
                               mlir::Value bias, int64_t axis,

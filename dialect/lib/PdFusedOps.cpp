@@ -69,6 +69,9 @@ LogicalResult FlashAttnOp::inferTypes(Adaptor op, EmitError emitError,
 
 LogicalResult SkipLayerNormOp::inferTypes(Adaptor op, EmitError emitError,
                                           Types &types) {
+  if (failed(checkRequiredSegments(op.getProperties().operandSegmentSizes, 2,
+                                   emitError)))
+    return failure();
   types.append(2, op.getX().getType());
   return failure(
       failed(checkElementTypes(op.getOperands(), emitError)) ||

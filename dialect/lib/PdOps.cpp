@@ -53,24 +53,37 @@ ParseResult FullOp::parse(OpAsmParser &parser, OperationState &state) {
   } else if (succeeded(parser.parseOptionalKeyword("nan"))) {
     value = builder.getF64FloatAttr(NAN);
   } else if (parser.parseOptionalInteger(integer).has_value()) {
-    if (integer.getActiveBits() > 64)
-      return parser.emitError(loc, "integer does not fit 64 bits");
-    uint64_t bits = integer.getZExtValue();
-    value = builder.getI64IntegerAttr(sign < 0 ? -bits : bits);
+    integer = sign < 0 ? -integer : integer;
   } else if (succeeded(parser.parseFloat(number))) {
     value = builder.getF64FloatAttr(sign * number);
   } else {
     return failure();
   }
-  return failure(parser.parseOptionalAttrDict(state.attributes) ||
-                 parser.parseColonType(state.types.emplace_back()));
+  if (parser.parseOptionalAttrDict(state.attributes) ||
+      parser.parseColonType(state.types.emplace_back()))
+    return failure();
+  if (value)
+    return success();
+
+  // The attribute is signed, and holds the bits of a ui64.
+  Type element = getElementTypeOrSelf(state.types.front());
+  if (element.isUnsignedInteger(64)
+          ? integer.isNegative() || !integer.isIntN(64)
+          : !integer.isSignedIntN(64))
+    return parser.emitError(loc)
+           << "this integer is out of range for " << element;
+  value = builder.getI64IntegerAttr(integer.sextOrTrunc(64).getSExtValue());
+  return success();
 }
 
 void FullOp::print(OpAsmPrinter &printer) {
   printer << ' ';
   auto number = dyn_cast<FloatAttr>(getValue());
   if (!number) {
-    printer << cast<IntegerAttr>(getValue()).getInt();
+    cast<IntegerAttr>(getValue())
+        .getValue()
+        .print(printer.getStream(),
+               /*isSigned=*/!getType().getElementType().isUnsignedInteger(64));
   } else if (number.getValue().isNaN()) {
     printer << "nan";
   } else {
@@ -344,6 +357,15 @@ LogicalResult SoftmaxOp::inferTypes(Adaptor op, EmitError emitError,
   return checkAxis(op.getAxis(), getRank(op.getX()), emitError);
 }
 
+LogicalResult pd::checkRequiredSegments(ArrayRef<int32_t> sizes, size_t count,
+                                        EmitError emitError) {
+  for (auto [index, size] : llvm::enumerate(sizes.take_front(count)))
+    if (size != 1)
+      return fail(emitError, "needs one value for operand ", index, ", not ",
+                  size);
+  return success();
+}
+
 LogicalResult pd::checkNorm(Value x, Value scale, Value bias, int64_t axis,
                             EmitError emitError) {
   Shape shape = getShape(x);
@@ -358,6 +380,9 @@ LogicalResult pd::checkNorm(Value x, Value scale, Value bias, int64_t axis,
 
 LogicalResult LayerNormOp::inferTypes(Adaptor op, EmitError emitError,
                                       Types &types) {
+  if (failed(checkRequiredSegments(op.getProperties().operandSegmentSizes, 1,
+                                   emitError)))
+    return failure();
   types.push_back(op.getX().getType());
   return failure(failed(checkElementTypes(op.getOperands(), emitError)) ||
                  failed(checkNorm(op.getX(), op.getScale(), op.getBias(),

@@ -89,6 +89,18 @@ private:
   int64_t offset = 0;
 };
 
+/// oneDNN's own ReLU turns NaN into zero. The bits of the negative numbers run
+/// from those of -0 to those of -inf, and no NaN lies between.
+template <typename Bits>
+void applyRelu(void *data, int64_t count, Bits infinity, Team &team) {
+  constexpr Bits sign = Bits{1} << (8 * sizeof(Bits) - 1);
+  team.run({count, 1}, [=](Share share) {
+    for (Bits &bits : std::span(static_cast<Bits *>(data) + share.begin,
+                                share.end - share.begin))
+      bits = static_cast<Bits>(bits - sign) <= infinity ? 0 : bits;
+  });
+}
+
 } // namespace
 
 std::unique_ptr<FusePackedMatrix> Gemm::pack(const FuseView &matrix) {
@@ -153,6 +165,14 @@ void Gemm::run(const FuseGemmArgs &args) {
       out.writeBack(batch, scratch, team);
     }
   });
+
+  if (args.activation != FUSE_ACTIVATION_RELU)
+    return;
+  if (args.out.type == FUSE_F32)
+    applyRelu<uint32_t>(args.out.data, batches * m * n, 0x7f800000, team);
+  else
+    applyRelu<uint16_t>(args.out.data, batches * m * n,
+                        args.out.type == FUSE_F16 ? 0x7c00 : 0x7f80, team);
 }
 
 /// oneDNN would write nothing, so this multiplies zeros with K = 1 instead.

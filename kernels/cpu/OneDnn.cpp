@@ -89,9 +89,7 @@ static Layout getPackedLayout(FuseElementType type, int64_t k, int64_t n) {
 
 static dnnl::primitive_attr getAttributes(FuseActivation activation) {
   dnnl::post_ops ops;
-  if (activation == FUSE_ACTIVATION_RELU)
-    append(ops, dnnl::algorithm::eltwise_relu);
-  else if (activation == FUSE_ACTIVATION_GELU_ERF)
+  if (activation == FUSE_ACTIVATION_GELU_ERF)
     append(ops, dnnl::algorithm::eltwise_gelu_erf);
   else if (activation == FUSE_ACTIVATION_GELU_TANH)
     append(ops, dnnl::algorithm::eltwise_gelu_tanh);

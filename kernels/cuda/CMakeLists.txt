@@ -2,15 +2,21 @@
 # the build.
 
 find_program(FUSE_NVCC nvcc HINTS ENV CUDA_PATH PATHS /usr/local/cuda PATH_SUFFIXES bin)
-if(FUSE_NVCC OR CMAKE_CUDA_COMPILER)
-  set(nvcc_found ON)
-else()
-  set(nvcc_found OFF)
+if(CMAKE_CUDA_COMPILER)
+  set(FUSE_NVCC ${CMAKE_CUDA_COMPILER})
+endif()
+set(nvcc_found OFF)
+if(FUSE_NVCC)
+  execute_process(COMMAND ${FUSE_NVCC} --version OUTPUT_VARIABLE banner)
+  if(banner MATCHES "release ([0-9]+)" AND CMAKE_MATCH_1 GREATER_EQUAL 13)
+    set(nvcc_found ON)
+  endif()
 endif()
 option(FUSE_CUDA "Build the CUDA back end" ${nvcc_found})
 
 set(FUSE_HAS_CUDA ${FUSE_CUDA} CACHE INTERNAL "Whether the CUDA back end is built")
 if(NOT FUSE_CUDA)
+  message(STATUS "Building for the CPU alone. FUSE_CUDA needs nvcc 13 or newer.")
   return()
 endif()
 

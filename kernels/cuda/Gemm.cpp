@@ -100,11 +100,16 @@ void launchGemm(const FuseGemmArgs &args, Matmul &matmul, cudaStream_t stream) {
   loops.erase(loops.begin());
   if (!loops.empty()) {
     auto longest = std::ranges::max_element(loops, {}, &Dimension::size);
-    problem.batch = narrow(longest->size, "matrices in a batch");
+    // Some of cuBLASLt's kernels put the batch in a grid dimension of 16 bits.
+    int64_t batch = std::min<int64_t>(longest->size, 65535);
+    while (longest->size % batch)
+      --batch;
+    problem.batch = static_cast<int32_t>(batch);
     problem.a.batchStride = longest->a;
     problem.b.batchStride = longest->b;
     problem.out.batchStride = longest->out;
-    loops.erase(longest);
+    *longest = {longest->size / batch, longest->a * batch, longest->b * batch,
+                longest->out * batch};
   }
 
   MatmulPlan &plan = matmul.plan(problem, args.bias.data);

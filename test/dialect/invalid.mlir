@@ -549,3 +549,38 @@ func.func @call_fields(%arg0: tensor<4x8xf32>) {
   %0 = fuse.call "layer_norm" ["x"] {} ins(%arg0) outs(%arg0) : (tensor<4x8xf32>, tensor<4x8xf32>) -> tensor<4x8xf32>
   return
 }
+
+// -----
+
+func.func @full_would_wrap() {
+  // expected-error @below {{this integer is out of range for 'f32'}}
+  %0 = pd.full 10000000000000000000 : tensor<f32>
+  return
+}
+
+// -----
+
+func.func @full_negative_unsigned() {
+  // expected-error @below {{this integer is out of range for 'ui64'}}
+  %0 = pd.full -1 : tensor<ui64>
+  return
+}
+
+// -----
+
+func.func @layer_norm_without_input(%x: tensor<8xf32>) {
+  // expected-error @below {{needs one value for operand 0, not 0}}
+  %0 = "pd.layer_norm"(%x) <{begin_norm_axis = 0, epsilon = 0.25,
+      operandSegmentSizes = array<i32: 0, 1, 0>}> : (tensor<8xf32>) -> tensor<8xf32>
+  return
+}
+
+// -----
+
+!x = tensor<8xf32>
+func.func @skip_layernorm_segments(%x: !x) {
+  // expected-error @below {{needs one value for operand 0, not 2}}
+  %0:2 = "pd.skip_layernorm"(%x, %x) <{begin_norm_axis = 0, epsilon = 0.25,
+      operandSegmentSizes = array<i32: 2, 0, 0, 0>}> : (!x, !x) -> (!x, !x)
+  return
+}

@@ -23,6 +23,8 @@ func.func @sources() {
   %7 = pd.full 255 : tensor<ui8>
   // CHECK-NEXT: = pd.full 1 : tensor<i1>
   %8 = pd.full 1 : tensor<i1>
+  // CHECK-NEXT: = pd.full 18446744073709551615 : tensor<ui64>
+  %largest = pd.full 18446744073709551615 : tensor<ui64>
   // CHECK-NEXT: = pd.constant dense<[3, 1, 2]> : tensor<3xi32>
   %9 = pd.constant dense<[3, 1, 2]> : tensor<3xi32>
   // CHECK-NEXT: = pd.sizes <batch, past + seq, 64> : tensor<3xi64>

@@ -1,9 +1,9 @@
-# The tools as users run them. The tests need the packages of requirements-dev.txt.
-find_package(Python3 REQUIRED COMPONENTS Interpreter)
+# The tools as users run them. CTest looks on the PATH for a Python that has the
+# packages of tools/requirements.txt, as `tools/dev test` arranges.
 
 function(add_e2e_test name device)
   add_test(NAME ${name}
-    COMMAND ${Python3_EXECUTABLE} -B -m pytest --quiet -p no:cacheprovider
+    COMMAND python3 -B -m pytest --quiet -p no:cacheprovider
             --tools=${CMAKE_RUNTIME_OUTPUT_DIRECTORY} --device=${device}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 endfunction()

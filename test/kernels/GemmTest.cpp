@@ -167,6 +167,25 @@ TEST_P(Gemm, ActivationsOverTheirWholeRange) {
   }
 }
 
+TEST_P(Gemm, ActivationsKeepNaN) {
+  Tensor a(type, {3, 1}), b(type, {1, 40});
+  a.fill([](const Index &index) {
+    return std::array<double, 3>{NAN, -NAN, 1}[index[0]];
+  });
+  b.fill([](const Index &index) { return index[1] - 20; });
+  for (FuseActivation activation :
+       {FUSE_ACTIVATION_RELU, FUSE_ACTIVATION_GELU_ERF,
+        FUSE_ACTIVATION_GELU_TANH})
+    check(a, b, /*hasBias=*/true, activation);
+}
+
+TEST_P(Gemm, MoreMatricesThanOneLaunchTakes) {
+  if (type != FUSE_F32)
+    GTEST_SKIP();
+  check(makeRandom({70000, 1, 2}), makeRandom({70000, 2, 1}), /*hasBias=*/false,
+        FUSE_ACTIVATION_NONE);
+}
+
 TEST_P(Gemm, Empty) {
   for (auto [m, n, k] : {std::array{0, 3, 4}, {3, 0, 4}, {3, 5, 0}}) {
     Tensor a = makeRandom({m, k}), b = makeRandom({k, n});

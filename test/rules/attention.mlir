@@ -241,3 +241,20 @@ func.func @keys_broadcast_over_heads(%q: !x, %k: !one_head, %v: !x) -> !x {
   %9 = pd.transpose %8 perm [0, 2, 1, 3] : (!heads) -> !x
   return %9 : !x
 }
+
+// CHECK-LABEL: @extreme_scale_stays(
+// CHECK-COUNT-2: pd.multiply
+// CHECK: pd.flash_attn {{.*}} {scale = 1.000000e+00
+func.func @extreme_scale_stays(%q: !x, %k: !x, %v: !x) -> !x {
+  %0 = pd.transpose %q perm [0, 2, 1, 3] : (!x) -> !heads
+  %1 = pd.transpose %k perm [0, 2, 3, 1] : (!x) -> !keys
+  %2 = pd.transpose %v perm [0, 2, 1, 3] : (!x) -> !heads
+  %c = pd.full 1.0e-20 : !scalar
+  %sq = pd.multiply %0, %c : (!heads, !scalar) -> !heads
+  %sk = pd.multiply %c, %1 : (!scalar, !keys) -> !keys
+  %3 = pd.matmul %sq, %sk : (!heads, !keys) -> !scores
+  %5 = pd.softmax %3 axis 3 : (!scores) -> !scores
+  %8 = pd.matmul %5, %2 : (!scores, !heads) -> !heads
+  %9 = pd.transpose %8 perm [0, 2, 1, 3] : (!heads) -> !x
+  return %9 : !x
+}

@@ -91,3 +91,16 @@ func.func @flattened_transpose_regrouped(%x: !heads) -> !other {
   %2 = pd.reshape %1 : (!swapped) -> !other
   return %2 : !other
 }
+
+// CHECK-LABEL: @nothing_merges_across_other_ops(
+// CHECK-NEXT: pd.reshape
+// CHECK-NEXT: pd.transpose
+// CHECK-NEXT: pd.reshape
+// CHECK-NEXT: pd.transpose
+func.func @nothing_merges_across_other_ops(%x: !line) -> !x {
+  %0 = pd.reshape %x : (!line) -> !flat
+  %1 = pd.transpose %0 perm [1, 0] : (!flat) -> tensor<4x?xf32, #pd.dims<4, 4 * n>>
+  %2 = pd.reshape %1 : (tensor<4x?xf32, #pd.dims<4, 4 * n>>) -> !x
+  %3 = pd.transpose %2 perm [0, 2, 1] : (!x) -> !x
+  return %3 : !x
+}

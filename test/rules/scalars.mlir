@@ -79,13 +79,13 @@ func.func @divisor_without_softmax(%x: !x) -> !x {
   return %3 : !x
 }
 
-// CHECK-LABEL: @divisor_without_reciprocal(
+// CHECK-LABEL: @extreme_divisor(
 // CHECK-NEXT: pd.full
 // CHECK-NEXT: pd.matmul
 // CHECK-NEXT: pd.divide
 // CHECK-NEXT: pd.softmax
 // CHECK-NEXT: return
-func.func @divisor_without_reciprocal(%x: !x) -> !x {
+func.func @extreme_divisor(%x: !x) -> !x {
   %c = pd.full 1.0e-40 : !scalar
   %0 = pd.matmul %x, %x : (!x, !x) -> !x
   %1 = pd.divide %0, %c : (!x, !scalar) -> !x

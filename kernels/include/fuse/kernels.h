@@ -125,7 +125,8 @@ enum { FUSE_MAX_HEAD_SIZE = 256 };
 
 /// The last stride of `q`, `k`, `v` and `out` is 1. The score of a key is
 /// rounded to f32 after scaling and again after the bias is added, so a row
-/// that a huge finite bias hides entirely is uniform, as in the unfused graph.
+/// that a huge finite bias hides entirely is uniform, as in an f32 graph.
+/// Scores are never rounded to a 16-bit type.
 typedef struct FuseAttentionArgs {
   FuseView q;    ///< [batch, queries, heads, D]
   FuseView k;    ///< [batch, keys, heads, D]
