@@ -6,6 +6,7 @@
 #include "fuse/Lowering/Plan.h"
 #include "fuse/Pipelines/Passes.h"
 #include "mlir/Parser/Parser.h"
+#include "mlir/Pass/PassManager.h"
 #include "llvm/Support/Path.h"
 
 using namespace mlir;

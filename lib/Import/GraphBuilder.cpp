@@ -50,8 +50,9 @@ void GraphBuilder::requireEqual(const Dim &lhs, const Dim &rhs) {
   // Solve for a symbol that stands alone, such as `total` in `past + seq`, if
   // need be without the terms that both sides have.
   Dim left = (lhs - rhs).getPositiveTerms(), right = left - lhs + rhs;
-  for (auto [side, value] : {std::pair(rhs, lhs), std::pair(lhs, rhs),
-                             std::pair(right, left), std::pair(left, right)}) {
+  for (const auto &[side, value] :
+       {std::pair(rhs, lhs), std::pair(lhs, rhs), std::pair(right, left),
+        std::pair(left, right)}) {
     std::optional<StringRef> symbol = side.getSymbol();
     if (symbol && !value.isUnknown() && !Dim(-1).isAtLeast(value) &&
         value.substitute(*symbol, 1) == value)
