@@ -13,12 +13,16 @@ add_library(FuseDRR STATIC
   lib/OpInfo.cpp
   lib/OpOrder.cpp
   lib/Parser.cpp
+  lib/Patterns.cpp
   lib/Placement.cpp
+  lib/Print.cpp
   lib/ResultBuilder.cpp
   lib/Rewriter.cpp
   lib/RuleBuilder.cpp
+  lib/RuleIndex.cpp
   lib/RuleSet.cpp
   lib/Scope.cpp
+  lib/SetChecks.cpp
   lib/SourceAnalysis.cpp)
 target_include_directories(FuseDRR PUBLIC include)
 fuse_use_mlir(FuseDRR)

@@ -91,6 +91,18 @@ bool isReadBy(const Ops &readers, unsigned slot) {
   });
 }
 
+class Match;
+
+/// Finds the matches of a rule whose size depends on the IR. Each is a match of
+/// a plain rule that is compiled for that size.
+class Repetition {
+public:
+  virtual ~Repetition() = default;
+  /// Like findMatch: `accept` gets matches that pass checkConditions.
+  virtual bool findMatch(const MatchPlan &plan, mlir::Operation *anchor,
+                         llvm::function_ref<bool(Match &)> accept) const = 0;
+};
+
 /// Points into its own `form`, and so is never copied.
 struct CompiledRule {
   explicit CompiledRule(Rule form) : form(std::move(form)) {}
@@ -110,6 +122,9 @@ struct CompiledRule {
   /// Those of all the rule's dialects.
   llvm::SmallVector<const DialectAdapter *, 1> adapters;
   std::vector<MatchPlan> plans;
+  /// If set, this rule is only the smallest instance. An index may then rely on
+  /// nothing but the op names of its plans' anchors, and this does the search.
+  std::shared_ptr<const Repetition> repetition;
 
   const SourceOp &getAnchor(const MatchPlan &plan) const {
     return source[plan.front().op];

@@ -11,6 +11,7 @@
 using namespace mlir;
 using namespace fuse::drr;
 using Kind = Expr::Kind;
+using Why = Refusal::Kind;
 using Aspect = ValueCondition::Aspect;
 
 /// No value may vanish while an input or an op that stays still needs it.
@@ -23,11 +24,11 @@ static bool checkUses(const Match &match) {
       Operation *producer = value.getDefiningOp();
       for (auto [pattern, op] : llvm::zip_equal(rule.source, match.ops))
         if (op == producer && pattern.isRewritten)
-          return false;
+          return match.refuse({Why::InputIsRewritten, slot});
     } else if (rule.source[*info.producer].isErased && !info.replacement) {
       for (Operation *user : value.getUsers())
         if (!match.isErased(user))
-          return false;
+          return match.refuse({Why::OutsideUser, slot, {}, user});
     }
   }
   return true;
@@ -57,19 +58,22 @@ static bool mentionsAllAttributes(const SourceOp &pattern, Operation *op) {
 }
 
 /// The op must hold nothing that the rule does not know of.
-static bool checkUnmentioned(const SourceOp &pattern, Operation *op) {
+static bool checkUnmentioned(const Match &match, unsigned index) {
+  const SourceOp &pattern = match.rule->source[index];
+  Operation *op = match.ops[index];
   const OpInfo &info = *pattern.info;
   if (op->getNumSuccessors() != 0 ||
       !hasSegments(op, info.operands, pattern.operandSegments) ||
       !hasSegments(op, info.results, pattern.resultSegments))
-    return false;
+    return match.refuse({Why::Segments, index});
   if (!op->isRegistered() && !mentionsAllAttributes(pattern, op))
-    return false;
+    return match.refuse({Why::Unmentioned, index});
   for (const AttrInfo &attr : pattern.unmentioned)
     if (!info.isAtDefault(op, attr))
-      return false;
+      return match.refuse({Why::Unmentioned, index, attr.name});
   return op->getNumRegions() == 0 ||
-         (info.adapter && info.adapter->hasImplicitBody(op));
+         (info.adapter && info.adapter->hasImplicitBody(op)) ||
+         match.refuse({Why::Body, index});
 }
 
 namespace {
@@ -100,14 +104,15 @@ public:
     case Kind::String:
       return isSame(evaluate(pattern, match), datum);
     default:
-      deferred.emplace_back(&pattern, datum);
+      deferred.push_back({&pattern, datum, match.refusal});
       return true;
     }
   }
 
   bool compareDeferred() const {
     return llvm::all_of(deferred, [&](const auto &entry) {
-      return isSame(evaluate(*entry.first, match), entry.second);
+      return isSame(evaluate(*entry.pattern, match), entry.datum) ||
+             match.refuse(entry.refusal);
     });
   }
 
@@ -138,14 +143,19 @@ private:
   }
 
   Match &match;
-  SmallVector<std::pair<const Expr *, Datum>, 16> deferred;
+  struct Comparison {
+    const Expr *pattern;
+    Datum datum;
+    Refusal refusal;
+  };
+  SmallVector<Comparison, 16> deferred;
 };
 
 } // namespace
 
 /// An op may fold to a wider number than its result holds. The result's type
 /// decides the value, and how closely it must match.
-static Datum readConstant(Value value) {
+Datum fuse::drr::readConstant(Value value) {
   TypedAttr constant;
   if (!matchPattern(value, m_Constant(&constant)))
     return {};
@@ -181,8 +191,8 @@ static bool bindValue(const ValueCondition &condition, Unifier &unifier,
   llvm_unreachable("unknown aspect");
 }
 
-static Datum readAttribute(const OpInfo &info, Operation *op,
-                           const AttrInfo &attr, DatumArena &arena) {
+Datum fuse::drr::readAttribute(const OpInfo &info, Operation *op,
+                               const AttrInfo &attr, DatumArena &arena) {
   Attribute stored = info.getAttribute(op, attr);
   // A constant's splat is a number here, as it is for an operand.
   if (isa_and_present<SplatElementsAttr>(stored) &&
@@ -199,20 +209,28 @@ bool fuse::drr::checkConditions(Match &match) {
 
   match.unbindVariables();
   Unifier unifier(match);
-  for (const ValueCondition &condition : rule.conditions)
-    if (!bindValue(condition, unifier, match))
+  // The refusal is set before each binding, which may fail only later.
+  for (unsigned index : llvm::seq(rule.conditions.size())) {
+    match.refusal = {Why::Condition, index};
+    if (!bindValue(rule.conditions[index], unifier, match))
       return false;
-  for (auto [pattern, op] : llvm::zip_equal(rule.source, match.ops)) {
-    if (!checkUnmentioned(pattern, op))
-      return false;
-    for (auto [attr, expr] : pattern.attributes)
-      if (expr->kind != Kind::Wildcard &&
-          !unifier.bind(
-              *expr, readAttribute(*pattern.info, op, attr, match.getArena())))
-        return false;
   }
-  return unifier.compareDeferred() &&
-         llvm::all_of(rule.form.constraints, [&](const Expr &constraint) {
-           return evaluate(constraint, match).as<bool>() == true;
-         });
+  for (unsigned index : llvm::seq(rule.source.size())) {
+    if (!checkUnmentioned(match, index))
+      return false;
+    const SourceOp &pattern = rule.source[index];
+    for (auto [attr, expr] : pattern.attributes) {
+      match.refusal = {Why::Attribute, index, attr.name};
+      if (expr->kind != Kind::Wildcard &&
+          !unifier.bind(*expr, readAttribute(*pattern.info, match.ops[index],
+                                             attr, match.getArena())))
+        return false;
+    }
+  }
+  if (!unifier.compareDeferred())
+    return false;
+  for (unsigned index : llvm::seq(rule.form.constraints.size()))
+    if (evaluate(rule.form.constraints[index], match).as<bool>() != true)
+      return match.refuse({Why::Constraint, index});
+  return true;
 }

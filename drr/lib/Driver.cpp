@@ -52,15 +52,17 @@ private:
 
 class Driver : RewriterBase::Listener {
 public:
-  Driver(Operation *root, const RuleIndex &index, ApplyOptions options)
+  Driver(Operation *root, const RuleIndex &index, const ApplyOptions &options)
       : root(root), index(index), options(options),
         rewriter(root->getContext(), this), lastFired(index.rules.size()) {}
 
   FailureOr<uint64_t> run() {
     std::set<unsigned> phases;
-    for (const RuleIndex::Entry &entry : index.rules)
-      if (entry.isEnabled(options))
+    for (const RuleIndex::Entry &entry : index.rules) {
+      enabled.push_back(options.enables(entry.rule->form));
+      if (enabled.back())
         phases.insert(entry.phase);
+    }
     for (unsigned next : phases) {
       phase = next;
       if (failed(runPhase()))
@@ -139,9 +141,11 @@ private:
   bool rewriteAt(Operation *op) {
     for (auto [id, plan] : index.candidates.find(op->getName())->second) {
       const RuleIndex::Entry &entry = index.rules[id];
-      if (entry.phase <= phase && entry.isEnabled(options) &&
+      if (entry.phase <= phase && enabled[id] &&
           ruleRewriter.apply(*entry.rule, *plan, op)) {
         lastFired[id] = ++numRewrites;
+        if (options.onRewrite)
+          options.onRewrite(entry.rule->form);
         return true;
       }
     }
@@ -192,7 +196,9 @@ private:
 
   Operation *root;
   const RuleIndex &index;
-  ApplyOptions options;
+  const ApplyOptions &options;
+  /// By rule.
+  std::vector<bool> enabled;
   IRRewriter rewriter;
   OpOrder order{OpOrder::Extent::Blocks};
   RuleRewriter ruleRewriter{rewriter, order};
@@ -211,6 +217,6 @@ private:
 
 FailureOr<uint64_t> fuse::drr::applyToFixedPoint(Operation *root,
                                                  const RuleIndex &index,
-                                                 ApplyOptions options) {
+                                                 const ApplyOptions &options) {
   return Driver(root, index, options).run();
 }

@@ -4,6 +4,7 @@
 #define FUSE_DRR_MATCH_H
 
 #include "CompiledRule.h"
+#include "Refusal.h"
 
 namespace fuse::drr {
 
@@ -35,6 +36,14 @@ public:
 
   bool isErased(mlir::Operation *op) const;
 
+  /// Records the reason, and returns false.
+  bool refuse(Refusal reason) const {
+    refusal = reason;
+    return false;
+  }
+
+  /// Why the last check that failed did.
+  mutable Refusal refusal;
   const CompiledRule *rule = nullptr;
   /// Indexed like the rule's `source`, `values` and `variables`.
   llvm::SmallVector<mlir::Operation *, 32> ops;

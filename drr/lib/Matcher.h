@@ -13,8 +13,24 @@ bool findMatch(const CompiledRule &rule, const MatchPlan &plan,
                mlir::Operation *anchor, Match &match,
                llvm::function_ref<bool()> accept);
 
+/// The same for a rule that may have a repetition, which brings its own
+/// matches.
+inline bool findAnyMatch(const CompiledRule &rule, const MatchPlan &plan,
+                         mlir::Operation *anchor, Match &match,
+                         llvm::function_ref<bool(Match &)> accept) {
+  if (rule.repetition)
+    return rule.repetition->findMatch(plan, anchor, accept);
+  return findMatch(rule, plan, anchor, match, [&] { return accept(match); });
+}
+
 /// Checks all but the shape of the graph, and binds the variables.
 bool checkConditions(Match &match);
+
+/// What a pattern is compared with. The first is invalid unless the value is a
+/// scalar or splat constant.
+Datum readConstant(mlir::Value value);
+Datum readAttribute(const OpInfo &info, mlir::Operation *op,
+                    const AttrInfo &attr, DatumArena &arena);
 
 } // namespace fuse::drr
 

@@ -30,6 +30,7 @@ public:
         order(order) {}
 
   std::optional<SmallVector<Move>> run() {
+    match.refusal = {Refusal::Kind::EffectOrder};
     SmallVector<Operation *, 16> spanned;
     for (auto [pattern, op] : llvm::zip_equal(rule.source, match.ops)) {
       bool hasEffects = !isMemoryEffectFree(op);
@@ -47,6 +48,7 @@ public:
     if (!canReplaceEffects())
       return std::nullopt;
 
+    match.refusal = {Refusal::Kind::Cycle};
     seed();
     while (!worklist.empty()) {
       Node node = nodes[worklist.pop_back_val()];

@@ -11,6 +11,7 @@
 
 using namespace mlir;
 using namespace fuse::drr;
+using Why = Refusal::Kind;
 
 /// Folding a long chain op by op would otherwise store quadratically many.
 constexpr size_t maxFusedLocations = 128;
@@ -74,7 +75,7 @@ static std::optional<SmallVector<Type>> getFixedTypes(const ResultOp &pattern,
 
 static std::optional<SmallVector<Type>> inferTypes(InferTypeOpInterface op) {
   SmallVector<Type> types;
-  if (failed(op.inferReturnTypes(op->getContext(), std::nullopt,
+  if (failed(op.inferReturnTypes(op->getContext(), op->getLoc(),
                                  op->getOperands(), op->getRawDictionaryAttrs(),
                                  op->getPropertiesStorage(), op->getRegions(),
                                  types)) ||
@@ -115,8 +116,9 @@ bool ResultBuilder::buildOp(const ResultOp &pattern, Match &match,
                             Location loc) {
   const OpInfo &info = *pattern.info;
   std::optional<SmallVector<Type>> fixed = getFixedTypes(pattern, match);
+  unsigned index = &pattern - match.rule->result.data();
   if (!fixed)
-    return false;
+    return match.refuse({Why::NewType, index});
   Type placeholder = NoneType::get(loc.getContext());
   Operation *op = info.create(
       loc,
@@ -131,8 +133,9 @@ bool ResultBuilder::buildOp(const ResultOp &pattern, Match &match,
   setSegments(op, info.results, pattern.resultSegments);
   for (auto [attr, expr] : pattern.attributes)
     if (!info.setAttribute(op, attr, evaluate(*expr, match)))
-      return false;
+      return match.refuse({Why::NewAttribute, index, attr.name});
 
+  match.refusal = {Why::NewOpInvalid, index};
   auto inferring = dyn_cast<InferTypeOpInterface>(op);
   if (llvm::is_contained(*fixed, Type())) {
     std::optional<SmallVector<Type>> inferred;
@@ -152,11 +155,13 @@ bool ResultBuilder::buildOp(const ResultOp &pattern, Match &match,
     return true;
   // The verifier asks only for types that are compatible with the inferred.
   std::optional<SmallVector<Type>> inferred = inferTypes(inferring);
-  return inferred && llvm::all_of(op->getResults(), [&](OpResult result) {
-           unsigned index = result.getResultNumber();
-           return !pattern.types[index].replaced ||
-                  result.getType() == (*inferred)[index];
-         });
+  if (!inferred)
+    return false;
+  for (auto [result, type, typing] :
+       llvm::zip_equal(op->getResults(), *inferred, pattern.types))
+    if (typing.replaced && result.getType() != type)
+      return match.refuse({Why::ReplacedType, *typing.replaced});
+  return true;
 }
 
 /// Symbols resolve from where an op stands, so each user visits the real block.
@@ -180,15 +185,18 @@ bool ResultBuilder::build(Match &match, Operation *anchor) {
     Location loc = getFusedLocation(match);
     if (!scratch)
       scratch = ModuleOp::create(loc);
-    for (const ResultOp &pattern : rule.result)
-      if (!buildOp(pattern, match, loc))
+    for (const ResultOp &pattern : rule.result) {
+      if (!buildOp(pattern, match, loc)) {
+        message = silence.getMessage();
         return false;
+      }
+    }
   }
-  for (auto [slot, value] : llvm::zip_equal(rule.values, match.values))
-    if (slot.replacement &&
-        match.values[*slot.replacement].getType() != value.getType())
-      return false;
-  return verifySymbolUses(anchor);
+  for (unsigned slot : llvm::seq(rule.numSourceValues))
+    if (std::optional<unsigned> replacement = rule.values[slot].replacement)
+      if (match.values[*replacement].getType() != match.values[slot].getType())
+        return match.refuse({Why::ReplacedType, slot});
+  return verifySymbolUses(anchor) || match.refuse({Why::SymbolUse});
 }
 
 void ResultBuilder::discard() {

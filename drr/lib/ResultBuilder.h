@@ -17,6 +17,9 @@ public:
 
   llvm::ArrayRef<mlir::Operation *> getOps() const { return ops; }
 
+  /// What MLIR said of the last op that could not be built, if anything.
+  llvm::StringRef getMessage() const { return message; }
+
   /// Destroys the ops, but for any that have been moved into the IR.
   void discard();
 
@@ -29,6 +32,7 @@ private:
   /// print, which MLIR does for each error.
   mlir::OwningOpRef<mlir::ModuleOp> scratch;
   llvm::SmallVector<mlir::Operation *> ops;
+  std::string message;
   /// The answers of canInferTypes, by op, operand types and absent attributes.
   llvm::DenseMap<std::tuple<const ResultOp *, mlir::Type, uint64_t>, bool>
       inferable;

@@ -11,11 +11,17 @@ using namespace fuse::drr;
 
 bool RuleRewriter::apply(const CompiledRule &rule, const MatchPlan &plan,
                          Operation *anchor) {
-  return findMatch(rule, plan, anchor, match, [&] {
-    bool isRewritten = rewrite(anchor);
+  return findAnyMatch(rule, plan, anchor, attempt, [&](Match &match) {
+    bool isRewritten = rewrite(match, anchor);
     result.discard();
     return isRewritten;
   });
+}
+
+bool RuleRewriter::canRewrite(Match &match, Operation *anchor) {
+  bool isPossible = prepare(match, anchor).has_value();
+  result.discard();
+  return isPossible;
 }
 
 static bool isCopy(Operation *lhs, Operation *rhs) {
@@ -28,7 +34,7 @@ static bool isCopy(Operation *lhs, Operation *rhs) {
 }
 
 /// Such a rewrite would match again for ever.
-bool RuleRewriter::changesNothing() const {
+bool RuleRewriter::changesNothing(const Match &match) const {
   const CompiledRule &rule = *match.rule;
   SmallVector<Operation *> erased;
   for (auto [pattern, op] : llvm::zip_equal(rule.source, match.ops))
@@ -51,7 +57,7 @@ bool RuleRewriter::changesNothing() const {
   return true;
 }
 
-void RuleRewriter::replaceAndErase() {
+void RuleRewriter::replaceAndErase(const Match &match) {
   const CompiledRule &rule = *match.rule;
   for (unsigned index : rule.usersFirst) {
     const SourceOp &pattern = rule.source[index];
@@ -73,12 +79,19 @@ void RuleRewriter::replaceAndErase() {
   }
 }
 
-bool RuleRewriter::rewrite(Operation *anchor) {
-  if (!result.build(match, anchor) || changesNothing())
-    return false;
+std::optional<SmallVector<Move>> RuleRewriter::prepare(Match &match,
+                                                       Operation *anchor) {
+  if (!result.build(match, anchor))
+    return std::nullopt;
+  match.refusal = {Refusal::Kind::NoChange};
+  if (changesNothing(match))
+    return std::nullopt;
+  return planPlacement(match, result.getOps(), anchor->getBlock(), order);
+}
+
+bool RuleRewriter::rewrite(Match &match, Operation *anchor) {
   Block *block = anchor->getBlock();
-  std::optional<SmallVector<Move>> moves =
-      planPlacement(match, result.getOps(), block, order);
+  std::optional<SmallVector<Move>> moves = prepare(match, anchor);
   if (!moves)
     return false;
 
@@ -91,6 +104,6 @@ bool RuleRewriter::rewrite(Operation *anchor) {
     rewriter.setInsertionPoint(block, before);
     rewriter.insert(op);
   }
-  replaceAndErase();
+  replaceAndErase(match);
   return true;
 }

@@ -3,7 +3,7 @@
 #ifndef FUSE_DRR_REWRITER_H
 #define FUSE_DRR_REWRITER_H
 
-#include "OpOrder.h"
+#include "Placement.h"
 #include "ResultBuilder.h"
 #include "mlir/IR/PatternMatch.h"
 
@@ -18,14 +18,21 @@ public:
   bool apply(const CompiledRule &rule, const MatchPlan &plan,
              mlir::Operation *anchor);
 
+  /// Whether a match that passes checkConditions could be rewritten. If not,
+  /// its refusal says why. This leaves the IR as it is.
+  bool canRewrite(Match &match, mlir::Operation *anchor);
+  llvm::StringRef getVerifierMessage() const { return result.getMessage(); }
+
 private:
-  bool rewrite(mlir::Operation *anchor);
-  bool changesNothing() const;
-  void replaceAndErase();
+  std::optional<llvm::SmallVector<Move>> prepare(Match &match,
+                                                 mlir::Operation *anchor);
+  bool rewrite(Match &match, mlir::Operation *anchor);
+  bool changesNothing(const Match &match) const;
+  void replaceAndErase(const Match &match);
 
   mlir::RewriterBase &rewriter;
   OpOrder &order;
-  Match match;
+  Match attempt;
   ResultBuilder result;
 };
 

@@ -12,10 +12,6 @@ struct RuleIndex {
   struct Entry {
     std::shared_ptr<const CompiledRule> rule;
     unsigned phase;
-
-    bool isEnabled(ApplyOptions options) const {
-      return !rule->form.errorBound || options.allowApproximate;
-    }
   };
 
   struct Candidate {
@@ -39,7 +35,10 @@ struct RuleIndex {
 /// The engine's own greedy driver.
 mlir::FailureOr<uint64_t> applyToFixedPoint(mlir::Operation *root,
                                             const RuleIndex &index,
-                                            ApplyOptions options);
+                                            const ApplyOptions &options);
+
+void addPatterns(mlir::RewritePatternSet &patterns, const RuleIndex &index,
+                 const ApplyOptions &options);
 
 } // namespace fuse::drr
 

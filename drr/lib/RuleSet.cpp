@@ -4,57 +4,12 @@
 
 #include "Diagnostics.h"
 #include "Parser.h"
-#include "Rewriter.h"
-#include "RuleIndex.h"
+#include "SetChecks.h"
 #include "llvm/ADT/StringSet.h"
 #include "llvm/Support/MemoryBuffer.h"
 
 using namespace mlir;
 using namespace fuse::drr;
-
-void RuleIndex::add(Entry entry) {
-  const CompiledRule &rule = *entry.rule;
-  unsigned id = rules.size();
-  rules.push_back(std::move(entry));
-  for (const MatchPlan &plan : rule.plans) {
-    auto &list = candidates[rule.getAnchor(plan).info->name];
-    auto *place = llvm::partition_point(list, [&](Candidate candidate) {
-      return rules[candidate.rule].rule->benefit >= rule.benefit;
-    });
-    list.insert(place, {id, &plan});
-  }
-  for (const SourceOp &op : rule.source)
-    if (!op.isRoot)
-      innerOps.insert(op.info->name);
-  maxSourceSize = std::max(maxSourceSize, rule.source.size());
-}
-
-namespace {
-
-/// One of a rule's plans, for MLIR's drivers. Other patterns change the IR
-/// unseen, so nothing is kept between calls.
-class RulePattern : public RewritePattern {
-public:
-  RulePattern(std::shared_ptr<const CompiledRule> rule, const MatchPlan &plan,
-              MLIRContext *context)
-      : RewritePattern(rule->getAnchor(plan).info->name.getStringRef(),
-                       rule->benefit, context),
-        rule(std::move(rule)), plan(plan) {
-    setDebugName(this->rule->form.name);
-  }
-
-  LogicalResult matchAndRewrite(Operation *op,
-                                PatternRewriter &rewriter) const override {
-    OpOrder order(OpOrder::Extent::Span);
-    return success(RuleRewriter(rewriter, order).apply(*rule, plan, op));
-  }
-
-private:
-  std::shared_ptr<const CompiledRule> rule;
-  const MatchPlan &plan;
-};
-
-} // namespace
 
 struct RuleSet::Impl {
   Impl(MLIRContext *context, NativeRegistry natives)
@@ -63,6 +18,8 @@ struct RuleSet::Impl {
   unsigned getPhase(StringRef name) {
     return phases.try_emplace(name, phases.size()).first->second;
   }
+
+  LogicalResult add(Rule rule);
 
   MLIRContext *context;
   NativeRegistry natives;
@@ -80,18 +37,25 @@ RuleSet::~RuleSet() = default;
 
 void RuleSet::addPhase(StringRef name) { impl->getPhase(name); }
 
-LogicalResult RuleSet::add(Rule rule) {
-  llvm::StringSet<> &names = impl->ruleNames[rule.file];
+LogicalResult RuleSet::Impl::add(Rule rule) {
+  llvm::StringSet<> &names = ruleNames[rule.file];
   if (names.contains(rule.name))
-    return ErrorReporter(impl->context, rule.file).error(rule.loc)
+    return ErrorReporter(context, rule.file).error(rule.loc)
            << "there is already a rule '" << rule.name << "'";
   std::shared_ptr<const CompiledRule> compiled =
-      compileRule(std::move(rule), impl->context, impl->natives, impl->ops);
+      compileRule(std::move(rule), context, natives, ops);
   if (!compiled)
     return failure();
   names.insert(compiled->form.name);
-  impl->index.add({compiled, impl->getPhase(compiled->form.phase)});
+  index.add({compiled, getPhase(compiled->form.phase)});
   return success();
+}
+
+LogicalResult RuleSet::add(Rule rule) {
+  size_t firstNew = impl->index.rules.size();
+  LogicalResult added = impl->add(std::move(rule));
+  checkRuleSet(impl->index, firstNew, impl->context);
+  return added;
 }
 
 LogicalResult RuleSet::addText(StringRef text, StringRef fileName) {
@@ -100,9 +64,11 @@ LogicalResult RuleSet::addText(StringRef text, StringRef fileName) {
     return failure();
   for (StringRef phase : file->phases)
     addPhase(phase);
+  size_t firstNew = impl->index.rules.size();
   bool allAdded = true;
   for (Rule &rule : file->rules)
-    allAdded &= succeeded(add(std::move(rule)));
+    allAdded &= succeeded(impl->add(std::move(rule)));
+  checkRuleSet(impl->index, firstNew, impl->context);
   return success(allAdded);
 }
 
@@ -116,14 +82,20 @@ LogicalResult RuleSet::addFile(StringRef path) {
 }
 
 FailureOr<uint64_t> RuleSet::apply(Operation *root,
-                                   ApplyOptions options) const {
+                                   const ApplyOptions &options) const {
   return applyToFixedPoint(root, impl->index, options);
 }
 
 void RuleSet::populatePatterns(RewritePatternSet &patterns,
-                               ApplyOptions options) const {
-  for (const RuleIndex::Entry &entry : impl->index.rules)
-    if (entry.isEnabled(options))
-      for (const MatchPlan &plan : entry.rule->plans)
-        patterns.add<RulePattern>(entry.rule, plan, impl->context);
+                               const ApplyOptions &options) const {
+  addPatterns(patterns, impl->index, options);
 }
+
+std::vector<const Rule *> RuleSet::getRules() const {
+  std::vector<const Rule *> rules;
+  for (const RuleIndex::Entry &entry : impl->index.rules)
+    rules.push_back(&entry.rule->form);
+  return rules;
+}
+
+const RuleIndex &RuleSet::getIndex() const { return impl->index; }

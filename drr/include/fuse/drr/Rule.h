@@ -112,6 +112,9 @@ struct Rule {
   std::vector<Statement> source;
   std::vector<Expr> constraints;
   std::vector<Statement> result;
+  /// The choices that gave this variant of the rule, such as "masked, not
+  /// guarded". Empty if it has no others.
+  std::string variant;
 };
 
 } // namespace fuse::drr

@@ -3,7 +3,7 @@
 #ifndef FUSE_DRR_RULESET_H
 #define FUSE_DRR_RULESET_H
 
-#include "fuse/drr/Rule.h"
+#include "fuse/drr/ApplyOptions.h"
 
 #include <memory>
 
@@ -13,9 +13,7 @@ class RewritePatternSet;
 
 namespace fuse::drr {
 
-struct ApplyOptions {
-  bool allowApproximate = false;
-};
+struct RuleIndex;
 
 /// Loading reports errors as MLIR diagnostics at their place in the rule's
 /// file, and loads the dialects that the rules name. A loaded set may be
@@ -35,11 +33,16 @@ public:
   /// Rewrites the ops nested in `root` to a fixed point, phase by phase.
   /// Fails, naming the rules, if they loop. Returns the number of rewrites.
   mlir::FailureOr<uint64_t> apply(mlir::Operation *root,
-                                  ApplyOptions options = {}) const;
+                                  const ApplyOptions &options = {}) const;
 
   /// Adds the rules of all phases as patterns, which may outlive this set.
   void populatePatterns(mlir::RewritePatternSet &patterns,
-                        ApplyOptions options = {}) const;
+                        const ApplyOptions &options = {}) const;
+
+  /// Every variant of every rule, in the order of loading.
+  std::vector<const Rule *> getRules() const;
+  /// The compiled rules, which only the engine can read.
+  const RuleIndex &getIndex() const;
 
 private:
   struct Impl;

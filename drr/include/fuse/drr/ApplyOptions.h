@@ -1,0 +1,26 @@
+// What a user may choose when rules are applied, under either driver.
+
+#ifndef FUSE_DRR_APPLYOPTIONS_H
+#define FUSE_DRR_APPLYOPTIONS_H
+
+#include "fuse/drr/Rule.h"
+
+namespace fuse::drr {
+
+struct ApplyOptions {
+  bool allowApproximate = false;
+  /// The names of rules to switch off.
+  std::vector<std::string> disabled;
+  /// If set, called after each rewrite.
+  std::function<void(const Rule &)> onRewrite;
+
+  /// This compares names, so ask once for each rule.
+  bool enables(const Rule &rule) const {
+    return (!rule.errorBound || allowApproximate) &&
+           !llvm::is_contained(disabled, rule.name);
+  }
+};
+
+} // namespace fuse::drr
+
+#endif // FUSE_DRR_APPLYOPTIONS_H
