@@ -139,13 +139,14 @@ private:
   }
 
   bool rewriteAt(Operation *op) {
+    Location loc = op->getLoc();
     for (auto [id, plan] : index.candidates.find(op->getName())->second) {
       const RuleIndex::Entry &entry = index.rules[id];
       if (entry.phase <= phase && enabled[id] &&
           ruleRewriter.apply(*entry.rule, *plan, op)) {
         lastFired[id] = ++numRewrites;
         if (options.onRewrite)
-          options.onRewrite(entry.rule->form);
+          options.onRewrite(entry.rule->form, loc);
         return true;
       }
     }

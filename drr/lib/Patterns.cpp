@@ -13,7 +13,7 @@ namespace {
 class RulePattern : public RewritePattern {
 public:
   RulePattern(std::shared_ptr<const CompiledRule> rule, const MatchPlan &plan,
-              std::function<void(const Rule &)> onRewrite, MLIRContext *context)
+              decltype(ApplyOptions::onRewrite) onRewrite, MLIRContext *context)
       : RewritePattern(rule->getAnchor(plan).info->name.getStringRef(),
                        rule->benefit, context),
         rule(std::move(rule)), plan(plan), onRewrite(std::move(onRewrite)) {
@@ -22,18 +22,19 @@ public:
 
   LogicalResult matchAndRewrite(Operation *op,
                                 PatternRewriter &rewriter) const override {
+    Location loc = op->getLoc();
     OpOrder order(OpOrder::Extent::Span);
     if (!RuleRewriter(rewriter, order).apply(*rule, plan, op))
       return failure();
     if (onRewrite)
-      onRewrite(rule->form);
+      onRewrite(rule->form, loc);
     return success();
   }
 
 private:
   std::shared_ptr<const CompiledRule> rule;
   const MatchPlan &plan;
-  std::function<void(const Rule &)> onRewrite;
+  decltype(ApplyOptions::onRewrite) onRewrite;
 };
 
 } // namespace

@@ -11,8 +11,8 @@ struct ApplyOptions {
   bool allowApproximate = false;
   /// The names of rules to switch off.
   std::vector<std::string> disabled;
-  /// If set, called after each rewrite.
-  std::function<void(const Rule &)> onRewrite;
+  /// If set, called after each rewrite, with the location of its anchor op.
+  std::function<void(const Rule &, mlir::Location)> onRewrite;
 
   /// This compares names, so ask once for each rule.
   bool enables(const Rule &rule) const {
