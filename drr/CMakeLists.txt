@@ -6,6 +6,10 @@ add_library(FuseDRR STATIC
   lib/Dimensions.cpp
   lib/Driver.cpp
   lib/Evaluate.cpp
+  lib/Explain.cpp
+  lib/ExplainReasons.cpp
+  lib/ExplainRemarks.cpp
+  lib/ExplainSearch.cpp
   lib/Lexer.cpp
   lib/Match.cpp
   lib/Matcher.cpp

@@ -12,6 +12,9 @@ std::unique_ptr<mlir::Pass>
 createFusePass(llvm::ArrayRef<std::string> ruleFiles = {},
                bool allowApproximate = false);
 
+/// `--drr-apply`, whose options name its rule files.
+std::unique_ptr<mlir::Pass> createApplyRulesPass();
+
 /// `--fuse-select-kernels`, on a function.
 std::unique_ptr<mlir::Pass> createSelectKernelsPass();
 

@@ -1,0 +1,186 @@
+// Finds the near misses. Each op is tried as each like op of each rule, and
+// keeps its best attempt. The best attempts of all then claim their ops in
+// turn, so that a site gets one explanation.
+
+#include "fuse/drr/Explain.h"
+
+#include "Evaluate.h"
+#include "ExplainReasons.h"
+#include "Matcher.h"
+#include "Rewriter.h"
+#include "RuleIndex.h"
+
+using namespace mlir;
+using namespace fuse::drr;
+
+/// Whether an expression has the same value in every match.
+static bool isFixed(const Expr &expr) {
+  using Kind = Expr::Kind;
+  return !llvm::is_contained(
+             {Kind::Wildcard, Kind::Value, Kind::Dimension, Kind::Variable},
+             expr.kind) &&
+         !(expr.kind == Kind::Call && expr.operands.empty()) &&
+         llvm::all_of(expr.operands, isFixed);
+}
+
+/// Common ops often line up by chance. So a part of a source counts only if it
+/// also has the constants and attributes that the rule spells out.
+static bool hasLiterals(Match &part) {
+  part.unbindVariables();
+  auto fits = [&](const Expr &pattern, const Datum &datum) {
+    return datum.isValid() &&
+           (!isFixed(pattern) ||
+            part.areEqual(evaluate(pattern, part), datum) == true);
+  };
+  for (const ValueCondition &condition : part.rule->conditions)
+    if (Value value = part.values[condition.value];
+        value && condition.aspect == ValueCondition::Aspect::Constant &&
+        !fits(*condition.pattern, readConstant(value)))
+      return false;
+  for (auto [pattern, op] : llvm::zip_equal(part.rule->source, part.ops))
+    for (const AttrExpr &mention : pattern.attributes)
+      if (op &&
+          !fits(*mention.expr, readAttribute(*pattern.info, op, mention.attr,
+                                             part.getArena())))
+        return false;
+  return true;
+}
+
+namespace {
+
+/// How far an attempt got. More is better.
+struct Progress {
+  unsigned numFound = 0;
+  int minusNumMissing = 0;
+  /// The check that refused a whole graph, or the cause of the first gap.
+  unsigned stage = 0, indexInStage = 0;
+
+  auto operator<=>(const Progress &) const = default;
+};
+
+struct Attempt {
+  Progress progress;
+  /// Its reason is empty if nothing stands in the rule's way.
+  NearMiss miss{};
+  SmallVector<Operation *> ops;
+};
+
+class Explainer {
+public:
+  Explainer(const RuleIndex &index, MLIRContext *context,
+            const ApplyOptions &options,
+            function_ref<bool(const Rule &, unsigned)> isNear)
+      : options(options), isNear(isNear), rewriter(context) {
+    for (const RuleIndex::Entry &entry : index.rules)
+      if (!llvm::is_contained(options.disabled, entry.rule->form.name))
+        for (auto [position, op] : llvm::enumerate(entry.rule->source))
+          if (!op.info->name.hasTrait<OpTrait::ConstantLike>() ||
+              op.isRewritten)
+            starts[op.info->name].emplace_back(entry.rule.get(), position);
+  }
+
+  Attempt findBest(Operation *op) {
+    best = {};
+    auto found = starts.find(op->getName());
+    if (found == starts.end())
+      return best;
+    for (auto [rule, position] : found->second)
+      if (rule->source.size() >= best.progress.numFound)
+        searchAround(*rule, position, op, match,
+                     [&](const std::optional<Gap> &gap) { consider(gap); });
+    return std::move(best);
+  }
+
+private:
+  void consider(const std::optional<Gap> &gap) {
+    const CompiledRule &rule = *match.rule;
+    unsigned numOps = rule.source.size();
+    int numMissing = llvm::count(match.ops, nullptr);
+    Progress progress = {numOps - numMissing, -numMissing};
+    if (2 * progress.numFound < numOps ||
+        progress.numFound < best.progress.numFound ||
+        (isNear && !isNear(rule.form, progress.numFound)) ||
+        (gap && !hasLiterals(match)))
+      return;
+
+    Operation *last = *llvm::find_if(
+        llvm::map_range(rule.usersFirst,
+                        [&](unsigned index) { return match.ops[index]; }),
+        std::identity());
+    bool isRefused = !gap && !(checkConditions(match) &&
+                               ruleRewriter.canRewrite(match, last));
+    if (gap) {
+      progress.stage = static_cast<unsigned>(gap->kind);
+    } else if (isRefused) {
+      progress.stage = static_cast<unsigned>(match.refusal.kind);
+      progress.indexInStage = match.refusal.index;
+    } else {
+      progress.stage = UINT_MAX;
+    }
+    if (progress <= best.progress)
+      return;
+
+    std::string reason;
+    if (gap)
+      reason = describeGap(rule, *gap);
+    else if (isRefused && match.refusal.kind != Refusal::Kind::NoChange)
+      reason = describeRefusal(match, ruleRewriter.getVerifierMessage());
+    else if (!isRefused && !options.enables(rule.form))
+      reason = "it is approximate, and that is not allowed";
+    best = {progress, {&rule.form, last, progress.numFound, numOps, reason}};
+    llvm::copy_if(match.ops, std::back_inserter(best.ops), std::identity());
+    // The op that nearly filled the gap belongs to the site too.
+    if (gap && gap->candidate)
+      best.ops.push_back(gap->candidate);
+  }
+
+  const ApplyOptions &options;
+  function_ref<bool(const Rule &, unsigned)> isNear;
+  /// By op name: a rule, and the place of such an op in its source.
+  DenseMap<OperationName,
+           SmallVector<std::pair<const CompiledRule *, unsigned>>>
+      starts;
+  IRRewriter rewriter;
+  OpOrder order{OpOrder::Extent::Blocks};
+  RuleRewriter ruleRewriter{rewriter, order};
+  Match match;
+  Attempt best;
+};
+
+} // namespace
+
+std::vector<NearMiss>
+fuse::drr::findNearMisses(const RuleSet &rules, Operation *root,
+                          const ApplyOptions &options,
+                          function_ref<bool(const Rule &, unsigned)> isNear) {
+  std::vector<Operation *> ops;
+  root->walk<WalkOrder::PreOrder>([&](Operation *op) {
+    if (op != root)
+      ops.push_back(op);
+  });
+  Explainer explainer(rules.getIndex(), root->getContext(), options, isNear);
+  std::vector<Attempt> attempts;
+  for (Operation *op : ops)
+    if (Attempt attempt = explainer.findBest(op); !attempt.ops.empty())
+      attempts.push_back(std::move(attempt));
+  std::ranges::stable_sort(attempts, std::greater(), &Attempt::progress);
+
+  DenseSet<Operation *> claimed;
+  DenseMap<Operation *, const NearMiss *> shown;
+  for (const Attempt &attempt : attempts) {
+    size_t numClaimed = llvm::count_if(
+        attempt.ops, [&](Operation *op) { return claimed.contains(op); });
+    if (claimed.contains(attempt.miss.op) ||
+        2 * numClaimed > attempt.ops.size())
+      continue;
+    claimed.insert_range(attempt.ops);
+    if (!attempt.miss.reason.empty())
+      shown[attempt.miss.op] = &attempt.miss;
+  }
+
+  std::vector<NearMiss> misses;
+  for (Operation *op : ops)
+    if (const NearMiss *miss = shown.lookup(op))
+      misses.push_back(*miss);
+  return misses;
+}
