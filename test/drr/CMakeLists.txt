@@ -7,3 +7,6 @@ target_link_libraries(fuse-drr-tests PRIVATE FuseDRR GTest::gmock_main)
 fuse_use_mlir(fuse-drr-tests)
 
 add_test(NAME drr COMMAND fuse-drr-tests)
+
+add_subdirectory(mock)
+add_subdirectory(property)
