@@ -36,6 +36,7 @@ std::unique_ptr<Pass> fuse::createSelectKernelsPass() {
 void fuse::registerDialects(DialectRegistry &registry) {
   registry.insert<func::FuncDialect>();
   registerPdDialect(registry);
+  registerLinalgAdapter(registry);
   insertLoweringDialects(registry);
 }
 

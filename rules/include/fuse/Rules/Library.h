@@ -10,6 +10,9 @@ namespace fuse {
 /// Registers pd, with the adapter that shows its symbolic sizes to the engine.
 void registerPdDialect(mlir::DialectRegistry &registry);
 
+/// Lets rules match and build the named ops of linalg, such as `linalg.matmul`.
+void registerLinalgAdapter(mlir::DialectRegistry &registry);
+
 /// The engine's natives and those that the built-in rules call.
 drr::NativeRegistry getLibraryNatives();
 
