@@ -19,7 +19,7 @@ static bool isFixed(const Expr &expr) {
   return !llvm::is_contained(
              {Kind::Wildcard, Kind::Value, Kind::Dimension, Kind::Variable},
              expr.kind) &&
-         !(expr.kind == Kind::Call && expr.operands.empty()) &&
+         (expr.kind != Kind::Call || !expr.operands.empty()) &&
          llvm::all_of(expr.operands, isFixed);
 }
 
