@@ -6,11 +6,17 @@ add_library(FuseDRR STATIC
   lib/Dimensions.cpp
   lib/Driver.cpp
   lib/Evaluate.cpp
+  lib/Expansion.cpp
   lib/Explain.cpp
   lib/ExplainReasons.cpp
   lib/ExplainRemarks.cpp
   lib/ExplainSearch.cpp
+  lib/ExprParser.cpp
+  lib/Fold.cpp
+  lib/Forms.cpp
+  lib/Fragments.cpp
   lib/Lexer.cpp
+  lib/Loader.cpp
   lib/Match.cpp
   lib/Matcher.cpp
   lib/Natives.cpp
@@ -20,13 +26,20 @@ add_library(FuseDRR STATIC
   lib/Patterns.cpp
   lib/Placement.cpp
   lib/Print.cpp
+  lib/Repetition.cpp
   lib/ResultBuilder.cpp
   lib/Rewriter.cpp
+  lib/RoundSearch.cpp
+  lib/Rounds.cpp
   lib/RuleBuilder.cpp
   lib/RuleIndex.cpp
   lib/RuleSet.cpp
   lib/Scope.cpp
+  lib/Selection.cpp
   lib/SetChecks.cpp
-  lib/SourceAnalysis.cpp)
+  lib/SourceAnalysis.cpp
+  lib/Types.cpp
+  lib/Unroll.cpp
+  lib/Variant.cpp)
 target_include_directories(FuseDRR PUBLIC include)
 fuse_use_mlir(FuseDRR)

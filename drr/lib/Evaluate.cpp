@@ -168,6 +168,10 @@ Datum fuse::drr::evaluate(const Expr &expr, const Match &match) {
   case Kind::Or:
   case Kind::And:
     return evaluateLogical(expr, expr.kind == Kind::Or, match);
+  case Kind::Coalesce: {
+    Datum first = evaluate(expr.operands[0], match);
+    return first.getIf<None>() ? evaluate(expr.operands[1], match) : first;
+  }
   case Kind::Not:
     return negate(evaluate(expr.operands[0], match).as<bool>());
   case Kind::Negate:
@@ -176,10 +180,21 @@ Datum fuse::drr::evaluate(const Expr &expr, const Match &match) {
   case Kind::Wildcard:
   case Kind::Name:
   case Kind::Spread:
+  case Kind::Optional:
+  case Kind::Rounds:
     return {};
   default:
     return evaluateBinary(expr, match);
   }
+}
+
+Datum fuse::drr::reduce(char op, Datum::List items, const Match &match) {
+  if (items.empty())
+    return Datum::of<int64_t>(op == '*');
+  Datum total = items.front();
+  for (const Datum &item : items.drop_front())
+    total = compute(op, total, item, match);
+  return total;
 }
 
 Type fuse::drr::toType(const Datum &datum) {

@@ -18,6 +18,8 @@ static size_t getNameLength(StringRef text) {
 /// Takes trailing letters too, so that `1x` is one malformed number.
 static size_t getNumberLength(StringRef text) {
   size_t length = getNameLength(text);
+  if (size_t dots = text.take_front(length).find(".."); dots != StringRef::npos)
+    return dots;
   StringRef tail = text.drop_front(length);
   if (llvm::toLower(text[length - 1]) == 'e' &&
       (tail.consume_front("-") || tail.consume_front("+")))
@@ -25,21 +27,23 @@ static size_t getNumberLength(StringRef text) {
   return length;
 }
 
-Lexer::Lexer(StringRef text) : rest(text) {
+Lexer::Lexer(StringRef text, StringAttr file) : rest(text), loc{1, 1, file} {
   rest.consume_front("\xEF\xBB\xBF"); // A byte-order mark.
 }
 
 Token Lexer::take(Token::Kind kind, size_t length) {
   Token token{kind, rest.take_front(length), loc};
   rest = rest.drop_front(length);
-  for (char c : token.text)
-    loc = c == '\n' ? SourceLoc{loc.line + 1, 1}
-                    : SourceLoc{loc.line, loc.column + 1};
+  for (char c : token.text) {
+    loc.line += c == '\n';
+    loc.column = c == '\n' ? 1 : loc.column + 1;
+  }
   return token;
 }
 
-Token Lexer::fail(StringRef message) const {
-  return {Token::Kind::Error, message, loc};
+/// Moves on, so that the parser can look for the next rule.
+Token Lexer::fail(StringRef message) {
+  return {Token::Kind::Error, message, take(Token::Kind::Error, 1).loc};
 }
 
 void Lexer::skipSpace() {
@@ -92,10 +96,10 @@ Token Lexer::next() {
                ? take(Token::Kind::String, end + 1)
                : fail("this string has no closing quote");
   }
-  for (StringRef pair : {"==", "!=", "<=", ">=", "&&", "||"})
+  for (StringRef pair : {"==", "!=", "<=", ">=", "&&", "||", "?\?", ".."})
     if (rest.starts_with(pair))
       return take(Token::Kind::Punctuation, 2);
-  if (StringRef("{}[](),:=?!<>+-*/%").contains(first))
+  if (StringRef("{}[](),:=?!<>+-*/%|").contains(first))
     return take(Token::Kind::Punctuation, 1);
   return fail("unexpected character");
 }

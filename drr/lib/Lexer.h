@@ -32,18 +32,18 @@ struct Token {
 
 class Lexer {
 public:
-  explicit Lexer(llvm::StringRef text);
+  Lexer(llvm::StringRef text, mlir::StringAttr file);
 
   Token next();
 
 private:
   void skipSpace();
   Token take(Token::Kind kind, size_t length);
-  Token fail(llvm::StringRef message) const;
+  Token fail(llvm::StringRef message);
   Token takeAttribute();
 
   llvm::StringRef rest;
-  SourceLoc loc = {1, 1};
+  SourceLoc loc;
 };
 
 } // namespace fuse::drr

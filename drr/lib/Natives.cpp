@@ -2,6 +2,7 @@
 
 #include "fuse/drr/Natives.h"
 
+#include "Evaluate.h"
 #include "mlir/IR/OpDefinition.h"
 #include "mlir/IR/TypeUtilities.h"
 
@@ -35,6 +36,28 @@ static Datum getAbsolute(Datum number) {
   return Datum::of(std::abs(*integer));
 }
 
+/// Negative bounds count from the end, and `none` is the end.
+static Datum getSlice(Datum::List list, int64_t from, Datum to) {
+  int64_t size = list.size();
+  std::optional<int64_t> end = to.getIf<None>() ? size : to.as<int64_t>();
+  if (!end)
+    return {};
+  from += from < 0 ? size : 0;
+  *end += *end < 0 ? size : 0;
+  if (from < 0 || from > *end || *end > size)
+    return {};
+  return Datum::of(list.slice(from, *end - from));
+}
+
+static Datum getDimension(Datum size) {
+  return size.getIf<DynamicSize>() || size.as<int64_t>() >= 0 ? size : Datum();
+}
+
+template <char op>
+static Datum reduceList(const MatchContext &match, Datum::List list) {
+  return reduce(op, list, static_cast<const Match &>(match));
+}
+
 NativeRegistry::NativeRegistry() {
   add("is_float",
       [](Value value) { return isa<FloatType>(getElementTypeOrSelf(value)); });
@@ -56,6 +79,10 @@ NativeRegistry::NativeRegistry() {
   });
   add("same_shape", haveSameShape);
   add("len", [](Datum::List list) { return list.size(); });
+  add("slice", getSlice);
+  add("sum", reduceList<'+'>);
+  add("product", reduceList<'*'>);
+  add("dimension", getDimension);
   add("abs", getAbsolute);
   add("sqrt", [](double number) {
     return number >= 0 ? std::optional(std::sqrt(number)) : std::nullopt;

@@ -1,12 +1,10 @@
-// A recursive-descent parser for the grammar in docs/rules.md. After an error
-// it sees only the end of the file, so every loop ends and no caller checks.
+// A recursive-descent parser for the grammar in docs/rules.md. No word is
+// reserved: the token after it tells a keyword from a name.
 
 #include "Parser.h"
 
-#include "Diagnostics.h"
-#include "Lexer.h"
-#include "mlir/AsmParser/AsmParser.h"
-#include "llvm/ADT/StringExtras.h"
+#include "ExprParser.h"
+#include "Forms.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
@@ -15,115 +13,53 @@ using Kind = Expr::Kind;
 
 namespace {
 
-struct BinaryOperator {
-  llvm::StringLiteral spelling;
-  Kind kind;
-  unsigned precedence;
-};
-
-constexpr BinaryOperator binaryOperators[] = {
-    {"||", Kind::Or, 1},       {"&&", Kind::And, 2},
-    {"==", Kind::Equal, 3},    {"!=", Kind::NotEqual, 3},
-    {"<", Kind::Less, 3},      {"<=", Kind::LessEqual, 3},
-    {">", Kind::Greater, 3},   {">=", Kind::GreaterEqual, 3},
-    {"+", Kind::Add, 4},       {"-", Kind::Subtract, 4},
-    {"*", Kind::Multiply, 5},  {"/", Kind::Divide, 5},
-    {"%", Kind::Remainder, 5},
-};
-
-template <typename... Operands>
-Expr makeExpr(Kind kind, SourceLoc loc, Operands... operands) {
-  Expr expr{.kind = kind, .loc = loc};
-  (expr.operands.push_back(std::move(operands)), ...);
-  return expr;
-}
-
-template <typename T>
-Expr makeLiteral(T content, SourceLoc loc) {
-  return {.kind = Kind::Literal, .loc = loc, .literal = Datum::of(content)};
-}
-
-class Parser {
+class Parser : ExprParser {
 public:
-  Parser(StringRef text, StringRef fileName, MLIRContext *context)
-      : lexer(text), fileName(fileName), errors(context, fileName),
-        following(lexer.next()) {
-    advance();
-  }
+  Parser(StringRef text, StringAttr fileName, ErrorReporter &errors,
+         const NativeRegistry &natives)
+      : ExprParser(text, fileName, errors), fileName(fileName),
+        natives(natives) {}
 
-  std::optional<RuleFile> parseFile() {
-    RuleFile file;
-    while (!atEnd()) {
-      if (consume("phase"))
-        file.phases.push_back(parseName("a phase's name"));
-      else if (consume("rule"))
-        file.rules.push_back(
-            parseRule(file.phases.empty() ? "" : file.phases.back()));
-      else
-        failExpecting("'rule' or 'phase'");
+  RuleFile parseFile() {
+    while (true) {
+      recover([&] { return atDeclaration(); });
+      if (atEnd())
+        break;
+      parseDeclaration();
     }
-    if (errors.hadError())
-      return std::nullopt;
-    return file;
+    file.hasErrors = errors.hadError();
+    return std::move(file);
   }
 
 private:
-  bool atEnd() const { return token.kind == Token::Kind::End; }
-
-  void fail(SourceLoc loc, const Twine &message) {
-    if (!errors.hadError())
-      errors.error(loc) << message;
-    token = following = Token();
+  bool atDeclaration() const {
+    if (token.is("include"))
+      return following.kind == Token::Kind::String;
+    return (token.is("rule") || token.is("fragment") || token.is("phase")) &&
+           following.kind == Token::Kind::Name;
   }
 
-  void failExpecting(const Twine &what) {
-    if (atEnd())
-      return fail(token.loc, "expected " + what + " before the file ends");
-    fail(token.loc, "expected " + what + ", found '" + token.text + "'");
+  void parseDeclaration() {
+    if (consume("phase")) {
+      file.phases.push_back(parseName("a phase's name"));
+    } else if (consume("rule")) {
+      parseRule();
+    } else if (consume("fragment")) {
+      parseFragment();
+    } else if (!consume("include")) {
+      failExpecting("'rule', 'fragment', 'phase' or 'include'");
+    } else if (token.kind != Token::Kind::String) {
+      failExpecting("a path in quotes");
+    } else {
+      Token path = advance();
+      file.includes.push_back(
+          {path.text.drop_front().drop_back().str(), path.loc});
+    }
   }
 
-  Token advance() {
-    Token taken = token;
-    if (errors.hadError())
-      return taken;
-    token = std::exchange(following, lexer.next());
-    if (token.kind == Token::Kind::Error)
-      fail(token.loc, token.text);
-    return taken;
-  }
-
-  bool consume(StringRef spelling) {
-    if (!token.is(spelling))
-      return false;
-    advance();
-    return true;
-  }
-
-  void expect(StringRef spelling) {
-    if (!consume(spelling))
-      failExpecting("'" + spelling + "'");
-  }
-
-  /// Parses `item, item, ... close`, which may be empty.
-  void parseCommaList(StringRef close, function_ref<void()> parseItem) {
-    if (consume(close))
-      return;
-    do
-      parseItem();
-    while (consume(","));
-    if (!consume(close))
-      failExpecting("',' or '" + close + "'");
-  }
-
-  std::string parseName(StringRef what) {
-    if (token.kind != Token::Kind::Name)
-      failExpecting(what);
-    return advance().text.str();
-  }
-
-  Rule parseRule(std::string phase) {
+  void parseRule() {
     Rule rule{.file = fileName.str(), .loc = token.loc};
-    rule.phase = std::move(phase);
+    rule.phase = file.phases.empty() ? "" : file.phases.back();
     rule.name = parseName("a rule's name");
     parseRuleOptions(rule);
     expect("{");
@@ -135,9 +71,11 @@ private:
       while (consume(","));
     }
     expect("result");
+    llvm::SaveAndRestore restore(isInResult, true);
     rule.result = parseBlock();
     expect("}");
-    return rule;
+    if (!hasFailed())
+      file.rules.push_back(std::move(rule));
   }
 
   void parseRuleOptions(Rule &rule) {
@@ -145,52 +83,234 @@ private:
       if (consume("benefit")) {
         if (token.text.getAsInteger(10, rule.benefit.emplace()))
           failExpecting("a whole number");
+        advance();
       } else if (consume("approximate")) {
         if (token.kind != Token::Kind::Number ||
             token.text.getAsDouble(rule.errorBound.emplace()))
           failExpecting("an error bound");
-      } else {
+        advance();
+      } else if (!parseFlags(rule.flags)) {
         return;
       }
-      advance();
     }
   }
 
-  std::vector<Statement> parseBlock() {
-    std::vector<Statement> statements;
-    expect("{");
-    while (!atEnd() && !token.is("}"))
-      statements.push_back(parseStatement());
-    expect("}");
-    return statements;
+  Expr parseFormal(StringRef what) {
+    if (token.kind != Token::Kind::Name ||
+        makeNamedAtom(token).kind != Kind::Name)
+      failExpecting(what);
+    return makeNamedAtom(advance());
   }
 
-  bool atOp() const {
-    return token.kind == Token::Kind::Name && token.text.contains('.');
+  bool parseFlags(std::vector<Expr> &flags) {
+    if (!consume("flags"))
+      return false;
+    expect("(");
+    parseCommaList(")", [&] { flags.push_back(parseFormal("a flag's name")); });
+    return true;
   }
 
-  Statement parseStatement() {
-    Statement statement;
-    if (token.is("keep") && following.kind == Token::Kind::Name)
-      statement.keep = consume("keep");
-    if (!atOp()) {
+  void parseFragment() {
+    Fragment fragment;
+    if (!following.is("(")) {
       do
-        statement.results.push_back(parseDefinition());
+        fragment.results.push_back(parseFormal("a result's name"));
       while (consume(","));
       expect("=");
     }
-    statement.loc = token.loc;
-    if (!atOp()) {
-      statement.operands.push_back({parseExpr()});
-      return statement;
-    }
+    fragment.loc = token.loc;
+    if (atOp() || natives.lookup(token.text))
+      fail(token.loc, "a fragment cannot be named like an op or a native");
+    fragment.name = parseName("a fragment's name");
+    expect("(");
+    parseCommaList(")", [&] {
+      SourceLoc loc = token.loc;
+      fragment.parameters.push_back(token.kind == Token::Kind::Variable
+                                        ? fromKey(advance().text, loc)
+                                        : parseFormal("a parameter's name"));
+    });
+    parseFlags(fragment.flags);
+    fragment.body = parseBlock();
+    if (!hasFailed())
+      file.fragments.push_back(std::move(fragment));
+  }
 
+  void nestBlock() {
+    if (++blockDepth > maxBlockDepth)
+      fail(token.loc,
+           "blocks nest more than " + Twine(maxBlockDepth) + " deep");
+  }
+
+  Body parseBlock() {
+    llvm::SaveAndRestore restore(blockDepth);
+    nestBlock();
+    Body body;
+    expect("{");
+    while (!atEnd() && !token.is("}"))
+      parseStatement(body);
+    expect("}");
+    return body;
+  }
+
+  /// Takes a word, unless it is the name that a statement defines.
+  bool consumeKeyword(StringRef word) {
+    return token.is(word) && !following.is("=") && !following.is(",") &&
+           !following.is(":") && !following.is("?") && consume(word);
+  }
+
+  void parseStatement(Body &body) {
+    SourceLoc loc = token.loc;
+    if (consumeKeyword("if")) {
+      body.push_back(parseIf(loc, parseExpr()));
+    } else if (consumeKeyword("either")) {
+      body.push_back(parseEither(loc));
+    } else if (consumeKeyword("for")) {
+      body.push_back(parseFor(loc));
+    } else if (token.is("optional") && following.is("{")) {
+      advance();
+      body.push_back(makeChoice(loc, std::nullopt, parseBlock(), {}));
+    } else if (consumeKeyword("where")) {
+      do
+        body.push_back({.loc = loc,
+                        .operands = {{parseExpr()}},
+                        .kind = Statement::Kind::Where});
+      while (consume(","));
+    } else {
+      parseDefinitions(body);
+    }
+  }
+
+  Statement parseIf(SourceLoc loc, Expr condition) {
+    llvm::SaveAndRestore restore(blockDepth);
+    Body present = parseBlock(), absent;
+    if (consumeKeyword("else")) {
+      nestBlock();
+      SourceLoc next = token.loc;
+      if (consume("if"))
+        absent.push_back(parseIf(next, parseExpr()));
+      else
+        absent = parseBlock();
+    }
+    return makeChoice(loc, std::move(condition), std::move(present),
+                      std::move(absent));
+  }
+
+  Statement parseEither(SourceLoc loc) {
+    Statement either{.loc = loc, .kind = Statement::Kind::Either};
+    do
+      either.blocks.push_back(parseBlock());
+    while (consumeKeyword("or"));
+    if (either.blocks.size() == 1)
+      failExpecting("'or'");
+    return either;
+  }
+
+  ValueRef parseBound() {
+    unsigned bound = 0;
+    if (token.text.getAsInteger(10, bound))
+      failExpecting("a whole number");
+    return {makeLiteral<int64_t>(bound, advance().loc)};
+  }
+
+  Statement parseFor(SourceLoc loc) {
+    Statement loop{.loc = loc, .kind = Statement::Kind::For};
+    loop.operands.push_back({parseFormal("an index's name")});
+    if (consume("in")) {
+      loop.operands.push_back(parseBound());
+      expect("..");
+      if (!token.is("{"))
+        loop.operands.push_back(parseBound());
+    }
+    loop.blocks.push_back(parseBlock());
+    return loop;
+  }
+
+  /// Whether an op or a fragment starts here.
+  bool atUse() const {
+    return atOp() || (token.kind == Token::Kind::Name && following.is("(") &&
+                      !natives.lookup(token.text));
+  }
+
+  /// In a result, `out = optional` forwards a value of that name.
+  bool consumeOptional(bool isAfterResults) {
+    return token.is("optional") && following.kind == Token::Kind::Name &&
+           !(isInResult && isAfterResults) && consume("optional");
+  }
+
+  void parseDefinitions(Body &body) {
+    Statement head;
+    if (token.is("keep") &&
+        (following.kind == Token::Kind::Name || following.is("*")))
+      head.keep = consume("keep");
+    bool isOptional = consumeOptional(/*isAfterResults=*/false);
+    if (!isOptional && !atUse()) {
+      do
+        head.results.push_back(parseDefinition());
+      while (consume(","));
+      expect("=");
+      isOptional = consumeOptional(/*isAfterResults=*/true);
+    }
+    parseChoices(std::move(head), isOptional, body);
+  }
+
+  /// Parses `a | b [if condition] [else c]`, where each gives `head` its value.
+  void parseChoices(Statement head, bool isOptional, Body &body) {
+    llvm::SaveAndRestore restore(blockDepth);
+    SourceLoc loc = token.loc;
+    parseOperation(body.emplace_back(std::move(head)));
+    if (!isOptional && !token.is("|") && !token.is("if"))
+      return;
+
+    Statement present = std::move(body.back());
+    body.pop_back();
+    Statement other{.results = present.results, .keep = present.keep};
+    if (token.is("|")) {
+      present = {.loc = loc,
+                 .kind = Statement::Kind::Either,
+                 .blocks = {{std::move(present)}}};
+      while (consume("|"))
+        parseOperation(present.blocks.emplace_back().emplace_back(other));
+    }
+    std::optional<Expr> condition;
+    SourceLoc conditionLoc = token.loc;
+    if (!isOptional && consumeKeyword("if"))
+      condition = parseExpr();
+    if (!isOptional && (!condition || token.is("{"))) {
+      body.push_back(std::move(present));
+      if (condition)
+        body.push_back(parseIf(conditionLoc, std::move(*condition)));
+      return;
+    }
+    Body absent;
+    if (consumeKeyword("else")) {
+      nestBlock();
+      parseChoices(std::move(other), /*isOptional=*/false, absent);
+    } else {
+      absent = makeBypass(present);
+    }
+    body.push_back(makeChoice(loc, std::move(condition), {std::move(present)},
+                              std::move(absent)));
+  }
+
+  void parseOperation(Statement &statement) {
+    statement.loc = token.loc;
+    if (!atUse()) {
+      statement.operands.push_back({parseExpr()});
+      if (statement.results.empty())
+        fail(statement.loc, "expected an op");
+      return;
+    }
+    if (!atOp())
+      statement.kind = Statement::Kind::Use;
     statement.op = advance().text.str();
     expect("(");
     parseCommaList(")", [&] {
-      statement.operands.push_back({parseExpr(), parseOptionalType()});
+      SourceLoc loc = token.loc;
+      statement.operands.push_back(
+          finishValue(consume("*") ? makeExpr(Kind::Spread, loc, parseExpr())
+                                   : parseExpr()));
     });
-    if (consume("{")) {
+    if (statement.kind == Statement::Kind::Plain && consume("{")) {
       parseCommaList("}", [&] {
         NamedExpr attribute{.loc = token.loc};
         attribute.name = parseName("an attribute's name");
@@ -199,183 +319,47 @@ private:
         statement.attributes.push_back(std::move(attribute));
       });
     }
-    return statement;
   }
 
   ValueRef parseDefinition() {
+    SourceLoc loc = token.loc;
+    bool isList = consume("*");
     if (token.kind != Token::Kind::Name)
       failExpecting("a value's name");
-    return {makeNamedAtom(advance()), parseOptionalType()};
+    Expr name = makeNamedAtom(advance());
+    if (isList)
+      name = makeExpr(Kind::Spread, loc, std::move(name));
+    else if (token.is("["))
+      name = parseSubscript(std::move(name));
+    return finishValue(std::move(name));
   }
 
-  TypeSpec parseOptionalType() {
-    TypeSpec type;
-    if (!consume(":"))
-      return type;
-    if (consume("like")) {
-      type.whole = parseAtom();
-      return type;
+  /// Parses the `?`, the type and the `if` after an operand or a result.
+  ValueRef finishValue(Expr value) {
+    if (atOptionalMark()) {
+      if (value.kind != Kind::Name && value.kind != Kind::Index)
+        fail(token.loc, "only a name can be marked '?'");
+      value = makeExpr(Kind::Optional, advance().loc, std::move(value));
     }
-    if (!token.is("["))
-      failExpecting("a shape or 'like'");
-    type.shape = parseAtom();
-    if (consume("of"))
-      type.element = parseAtom();
-    return type;
+    ValueRef ref{std::move(value), parseOptionalType()};
+    if (consume("if"))
+      ref.expr = makeGuarded(std::move(ref.expr), parseExpr());
+    return ref;
   }
 
-  void nest() {
-    if (++depth > maxExprDepth)
-      fail(token.loc,
-           "this expression nests more than " + Twine(maxExprDepth) + " deep");
-  }
-
-  Expr parseExpr() {
-    llvm::SaveAndRestore restore(depth);
-    nest();
-    Expr condition = parseBinary(1);
-    SourceLoc loc = token.loc;
-    if (!consume("?"))
-      return condition;
-    Expr ifTrue = parseExpr();
-    expect(":");
-    return makeExpr(Kind::Conditional, loc, std::move(condition),
-                    std::move(ifTrue), parseExpr());
-  }
-
-  Expr parseBinary(unsigned minPrecedence) {
-    llvm::SaveAndRestore restore(depth);
-    Expr lhs = parseUnary();
-    while (true) {
-      const auto *op = llvm::find_if(binaryOperators, [&](const auto &entry) {
-        return token.is(entry.spelling) && entry.precedence >= minPrecedence;
-      });
-      if (op == std::end(binaryOperators))
-        return lhs;
-      nest();
-      SourceLoc loc = advance().loc;
-      lhs = makeExpr(op->kind, loc, std::move(lhs),
-                     parseBinary(op->precedence + 1));
-    }
-  }
-
-  Expr parseUnary() {
-    llvm::SaveAndRestore restore(depth);
-    SourceLoc loc = token.loc;
-    if (token.is("!") || token.is("-")) {
-      nest();
-      Kind kind = advance().is("!") ? Kind::Not : Kind::Negate;
-      return makeExpr(kind, loc, parseUnary());
-    }
-    Expr expr = parseAtom();
-    while (token.is("[")) {
-      nest();
-      loc = advance().loc;
-      expr = makeExpr(Kind::Index, loc, std::move(expr), parseExpr());
-      expect("]");
-    }
-    return expr;
-  }
-
-  Expr parseAtom() {
-    SourceLoc loc = token.loc;
-    switch (token.kind) {
-    case Token::Kind::Number:
-      return parseNumber();
-    case Token::Kind::Attribute:
-      return parseDialectAttribute();
-    case Token::Kind::String:
-      return {Kind::String, loc, advance().text.drop_front().drop_back().str()};
-    case Token::Kind::Variable:
-      return {Kind::Variable, loc, advance().text.drop_front().str()};
-    case Token::Kind::Name:
-      return following.is("(") ? parseCall() : makeNamedAtom(advance());
-    default:
-      break;
-    }
-    if (consume("["))
-      return parseListItems(loc);
-    if (!consume("(")) {
-      failExpecting("an expression");
-      return {};
-    }
-    Expr inner = parseExpr();
-    expect(")");
-    return inner;
-  }
-
-  Expr parseListItems(SourceLoc loc) {
-    Expr list = makeExpr(Kind::List, loc);
-    parseCommaList("]", [&] {
-      SourceLoc itemLoc = token.loc;
-      list.operands.push_back(consume("*")
-                                  ? makeExpr(Kind::Spread, itemLoc, parseExpr())
-                                  : parseExpr());
-    });
-    return list;
-  }
-
-  Expr parseCall() {
-    if (atOp())
-      fail(token.loc, "ops do not nest; give this one a statement of its own");
-    Token name = advance();
-    Expr call{Kind::Call, name.loc, name.text.str()};
-    expect("(");
-    parseCommaList(")", [&] { call.operands.push_back(parseExpr()); });
-    return call;
-  }
-
-  static Expr makeNamedAtom(Token name) {
-    if (name.is("_"))
-      return makeExpr(Kind::Wildcard, name.loc);
-    if (name.is("true") || name.is("false"))
-      return makeLiteral(name.is("true"), name.loc);
-    if (name.is("none"))
-      return makeLiteral(None(), name.loc);
-    if (name.is("inf"))
-      return makeLiteral(std::numeric_limits<double>::infinity(), name.loc);
-    return {Kind::Name, name.loc, name.text.str()};
-  }
-
-  Expr parseNumber() {
-    Token number = advance();
-    int64_t integer = 0;
-    double real = 0;
-    if (llvm::all_of(number.text, llvm::isDigit)) {
-      if (!number.text.getAsInteger(10, integer))
-        return makeLiteral(integer, number.loc);
-    } else if (!number.text.getAsDouble(real) && std::isfinite(real)) {
-      return makeLiteral(real, number.loc);
-    }
-    fail(number.loc, "'" + number.text + "' is not a 64-bit number");
-    return {};
-  }
-
-  Expr parseDialectAttribute() {
-    Token spelling = advance();
-    std::optional<DiagnosticCapture> capture(errors.getContext());
-    Attribute attr = parseAttribute(spelling.text, errors.getContext());
-    std::string reason = capture->getMessage().str();
-    capture.reset();
-    if (!attr)
-      fail(spelling.loc, "malformed attribute: " + reason);
-    return {.kind = Kind::Attribute,
-            .loc = spelling.loc,
-            .literal = Datum::of(attr, attr)};
-  }
-
-  Lexer lexer;
-  StringRef fileName;
-  ErrorReporter errors;
-  Token token;
-  Token following;
-  unsigned depth = 0;
+  StringAttr fileName;
+  const NativeRegistry &natives;
+  RuleFile file;
+  unsigned blockDepth = 0;
+  bool isInResult = false;
 };
 
 } // namespace
 
-std::optional<RuleFile> fuse::drr::parseRules(StringRef text,
-                                              StringRef fileName,
-                                              MLIRContext *context) {
-  return Parser(text, fileName, context).parseFile();
+RuleFile fuse::drr::parseRules(StringRef text, StringRef fileName,
+                               MLIRContext *context,
+                               const NativeRegistry &natives) {
+  ErrorReporter errors(context, fileName);
+  return Parser(text, StringAttr::get(context, fileName), errors, natives)
+      .parseFile();
 }

@@ -8,14 +8,23 @@
 namespace fuse::drr {
 
 struct RuleFile {
+  struct Include {
+    std::string path;
+    SourceLoc loc;
+  };
+
+  std::vector<Include> includes;
   std::vector<std::string> phases;
+  /// Their uses have only the fragment's name, as their `op`.
+  std::vector<Fragment> fragments;
   std::vector<Rule> rules;
+  bool hasErrors = false;
 };
 
-/// Checks syntax only, and reports the first error.
-std::optional<RuleFile> parseRules(llvm::StringRef text,
-                                   llvm::StringRef fileName,
-                                   mlir::MLIRContext *context);
+/// Checks syntax only. It reports the first error in each rule or fragment, and
+/// leaves that one out. `natives` tells a computed constant from a fragment.
+RuleFile parseRules(llvm::StringRef text, llvm::StringRef fileName,
+                    mlir::MLIRContext *context, const NativeRegistry &natives);
 
 } // namespace fuse::drr
 

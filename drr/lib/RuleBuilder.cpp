@@ -2,6 +2,9 @@
 
 #include "fuse/drr/RuleBuilder.h"
 
+#include "Forms.h"
+#include "llvm/Support/SaveAndRestore.h"
+
 using llvm::ArrayRef;
 using llvm::StringRef;
 using namespace fuse::drr;
@@ -9,6 +12,7 @@ using Kind = Expr::Kind;
 
 /// Starts the name of a result that has none yet. No rule text can spell it.
 constexpr char temporaryPrefix = '%';
+constexpr llvm::StringLiteral roundIndex = "%round";
 
 static SourceLoc getLoc(CallSite site) { return {site.line(), site.column()}; }
 
@@ -31,31 +35,81 @@ Attr::Attr(mlir::Attribute attr)
 Attr::Attr(mlir::Type type)
     : expr{.kind = Kind::Literal, .literal = Datum::of(type)} {}
 
-Attr Attr::list(ArrayRef<Attr> items) {
-  return Attr(Expr{.kind = Kind::List, .operands = getExprs(items)});
+Attr Attr::combine(Kind kind, ArrayRef<Attr> operands) {
+  SourceLoc loc = operands.empty() ? SourceLoc() : operands[0].expr.loc;
+  return Attr(Expr{.kind = kind, .loc = loc, .operands = getExprs(operands)});
 }
 
-ValueRef Tensor::getRef() const {
-  ValueRef current = ref;
-  if (definition)
-    current.expr = (*side.statements)[*definition].results.front().expr;
-  return current;
+Attr Attr::list(ArrayRef<Attr> items) { return combine(Kind::List, items); }
+
+Attr Attr::none() { return Attr(makeLiteral(None())); }
+
+Attr Attr::operator[](const Attr &index) const {
+  return combine(Kind::Index, {*this, index});
+}
+
+Attr Attr::all() const { return combine(Kind::Spread, *this); }
+
+Attr Attr::orElse(const Attr &other) const {
+  return combine(Kind::Coalesce, {*this, other});
+}
+
+Attr Attr::select(const Attr &ifTrue, const Attr &ifFalse) const {
+  return combine(Kind::Conditional, {*this, ifTrue, ifFalse});
+}
+
+Attr Attr::operator!() const { return combine(Kind::Not, *this); }
+
+ValueRef Tensor::getRef() const { return {name ? *name : ref.expr, ref.type}; }
+
+/// Returns the name in `x` or `x[i]`.
+static StringRef getStem(const Expr &value) {
+  return value.kind == Kind::Index ? value.operands[0].text : value.text;
 }
 
 void Tensor::operator=(const Tensor &value) const {
-  std::vector<Statement> &statements = *side.statements;
-  ValueRef from = value.getRef();
-  if (value.side.statements != side.statements || !value.definition ||
-      !from.expr.text.starts_with(temporaryPrefix)) {
-    statements.push_back(
-        {.loc = ref.expr.loc, .results = {getRef()}, .operands = {from}});
+  ValueRef from = value.getRef(), to = getRef();
+  StringRef temporary = getStem(from.expr);
+  if (value.side != side || !value.name ||
+      !temporary.starts_with(temporaryPrefix)) {
+    side->statements.push_back(
+        {.loc = to.expr.loc, .results = {to}, .operands = {from}});
     return;
   }
-  statements[*value.definition].results = {ref};
-  for (Statement &statement : statements)
-    for (ValueRef &operand : statement.operands)
-      if (operand.expr.text == from.expr.text)
-        operand.expr = ref.expr;
+  walkStatements(side->statements, [&](Statement &statement) {
+    for (ValueRef &result : statement.results)
+      if (getStem(result.expr) == temporary)
+        result = to;
+    forEachExpr(statement, [&](Expr &expr) {
+      walkExpr(expr, [&](Expr &part) {
+        if (getStem(part) == temporary)
+          part = to.expr;
+      });
+    });
+  });
+  *value.name = to.expr;
+}
+
+Tensor Tensor::withExpr(Expr expr) const {
+  Tensor changed(side, std::move(expr));
+  changed.ref.type = ref.type;
+  return changed;
+}
+
+Tensor Tensor::optional() const {
+  return withExpr(makeExpr(Kind::Optional, ref.expr.loc, getRef().expr));
+}
+
+Tensor Tensor::when(const Attr &condition) const {
+  return withExpr(makeGuarded(getRef().expr, condition.getExpr()));
+}
+
+Tensor Tensor::operator[](const Attr &round) const {
+  return withExpr(Attr(getRef().expr)[round].getExpr());
+}
+
+Tensor Tensor::all() const {
+  return withExpr(Attr(getRef().expr).all().getExpr());
 }
 
 Tensor Tensor::withShape(ArrayRef<Attr> dims) const {
@@ -77,20 +131,39 @@ Tensor Tensor::like(const Attr &whole) const {
 }
 
 void Op::operator()(ArrayRef<Tensor> operands, ArrayRef<Tensor> results) const {
-  Statement &statement = side.statements->emplace_back(prototype);
+  Statement statement = prototype;
   for (const Tensor &operand : operands)
     statement.operands.push_back(operand.getRef());
   for (const Tensor &result : results)
     statement.results.push_back(result.getRef());
+  if (mayBeAbsent)
+    statement = makeChoice(statement.loc, condition, {statement},
+                           makeBypass(statement));
+  side->statements.push_back(std::move(statement));
 }
 
 Tensor Op::addWithOneResult(ArrayRef<Tensor> operands) const {
-  size_t index = side.statements->size();
-  std::string name = temporaryPrefix + side.name.str() + std::to_string(index);
-  Tensor result(side, {Kind::Name, prototype.loc, name});
+  Expr name{Kind::Name, prototype.loc,
+            temporaryPrefix + side->name.str() +
+                std::to_string(side->numTemporaries++)};
+  if (side->isRepeating)
+    name = makeExpr(Kind::Index, prototype.loc, name, fromKey(roundIndex));
+  Tensor result(side, name);
   (*this)(operands, ArrayRef(result));
-  result.definition = index;
+  result.name = std::make_shared<Expr>(std::move(name));
   return result;
+}
+
+Op Op::optional() const {
+  Op changed = *this;
+  changed.mayBeAbsent = true;
+  return changed;
+}
+
+Op Op::when(const Attr &flags) const {
+  Op changed = optional();
+  changed.condition = flags.getExpr();
+  return changed;
 }
 
 Op Op::keep() const {
@@ -109,13 +182,72 @@ Op PatternSide::op(StringRef name,
   return {side, std::move(prototype)};
 }
 
-Tensor PatternSide::tensor(StringRef name, CallSite site) const {
-  return makeTensor(makeName(name, site));
+Op PatternSide::use(std::shared_ptr<const Fragment> fragment,
+                    CallSite site) const {
+  Statement prototype{.loc = getLoc(site), .op = fragment->name};
+  prototype.kind = Statement::Kind::Use;
+  prototype.fragment = std::move(fragment);
+  return {side, std::move(prototype)};
 }
 
-Tensor PatternSide::none() const {
-  return makeTensor({.kind = Kind::Literal, .literal = Datum::of(None())});
+Body PatternSide::buildBlock(Builder build) const {
+  llvm::SaveAndRestore nested(side->depth, side->depth + 1);
+  Body &statements = side->statements;
+  size_t start = statements.size();
+  if (build)
+    build();
+  Body block(std::make_move_iterator(statements.begin() + start),
+             std::make_move_iterator(statements.end()));
+  statements.resize(start);
+  return block;
 }
+
+void PatternSide::when(const Attr &condition, Builder present, Builder absent,
+                       CallSite site) const {
+  Body first = buildBlock(present), second = buildBlock(absent);
+  side->statements.push_back(makeChoice(getLoc(site), condition.getExpr(),
+                                        std::move(first), std::move(second)));
+}
+
+void PatternSide::repeat(llvm::function_ref<void(const Attr &)> body,
+                         std::optional<RoundBounds> bounds,
+                         CallSite site) const {
+  llvm::SaveAndRestore repeating(side->isRepeating, true);
+  Expr index = fromKey(roundIndex, getLoc(site));
+  Statement loop{
+      .loc = index.loc, .operands = {{index}}, .kind = Statement::Kind::For};
+  if (bounds)
+    for (int64_t bound : {bounds->least, bounds->most})
+      loop.operands.push_back({makeLiteral(bound)});
+  loop.blocks.push_back(buildBlock([&] { body(Attr(index)); }));
+  side->statements.push_back(std::move(loop));
+}
+
+void SourcePattern::either(ArrayRef<Builder> alternatives,
+                           CallSite site) const {
+  Statement choice{.loc = getLoc(site), .kind = Statement::Kind::Either};
+  for (Builder alternative : alternatives)
+    choice.blocks.push_back(buildBlock(alternative));
+  if (!alternatives.empty())
+    side->statements.push_back(std::move(choice));
+}
+
+void SourcePattern::optional(Builder present, CallSite site) const {
+  either({present, Builder()}, site);
+}
+
+void SourcePattern::addConstraint(const Attr &condition) const {
+  if (side->depth == 0)
+    return side->constraints.push_back(condition.getExpr());
+  side->statements.push_back(
+      {.operands = {{condition.getExpr()}}, .kind = Statement::Kind::Where});
+}
+
+Tensor PatternSide::tensor(StringRef name, CallSite site) const {
+  return {side, makeName(name, site)};
+}
+
+Tensor PatternSide::none() const { return constant(Attr::none()); }
 
 Attr PatternSide::attr(StringRef name, CallSite site) const {
   return Attr(Expr{Kind::Variable, getLoc(site), name.str()});
@@ -126,9 +258,7 @@ Attr PatternSide::dim(StringRef name, CallSite site) const {
 }
 
 Attr PatternSide::dims(StringRef name, CallSite site) const {
-  return Attr(Expr{.kind = Kind::Spread,
-                   .loc = getLoc(site),
-                   .operands = {makeName(name, site)}});
+  return dim(name, site).all();
 }
 
 Attr PatternSide::call(StringRef native, ArrayRef<Attr> arguments,
@@ -153,4 +283,35 @@ RuleBuilder &RuleBuilder::setBenefit(unsigned benefit) {
 RuleBuilder &RuleBuilder::setApproximate(double errorBound) {
   rule.errorBound = errorBound;
   return *this;
+}
+
+Attr RuleBuilder::flag(StringRef name, CallSite site) {
+  return Attr(rule.flags.emplace_back(makeName(name, site)));
+}
+
+Rule RuleBuilder::build() const {
+  Rule built = rule;
+  built.source = sourceSide.statements;
+  built.constraints = sourceSide.constraints;
+  built.result = resultSide.statements;
+  return built;
+}
+
+FragmentBuilder::FragmentBuilder(StringRef name, ArrayRef<StringRef> parameters,
+                                 ArrayRef<StringRef> results, CallSite site)
+    : fragment{name.str(), getLoc(site)} {
+  for (StringRef parameter : parameters)
+    fragment.parameters.push_back(fromKey(parameter, fragment.loc));
+  for (StringRef result : results)
+    fragment.results.push_back(fromKey(result, fragment.loc));
+}
+
+Attr FragmentBuilder::flag(StringRef name, CallSite site) {
+  return Attr(fragment.flags.emplace_back(makeName(name, site)));
+}
+
+std::shared_ptr<const Fragment> FragmentBuilder::build() const {
+  auto built = std::make_shared<Fragment>(fragment);
+  built->body = side.statements;
+  return built;
 }

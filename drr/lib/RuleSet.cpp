@@ -2,27 +2,31 @@
 
 #include "fuse/drr/RuleSet.h"
 
-#include "Diagnostics.h"
-#include "Parser.h"
+#include "Expansion.h"
+#include "Loader.h"
+#include "Repetition.h"
 #include "SetChecks.h"
-#include "llvm/ADT/StringSet.h"
-#include "llvm/Support/MemoryBuffer.h"
 
 using namespace mlir;
 using namespace fuse::drr;
 
 struct RuleSet::Impl {
   Impl(MLIRContext *context, NativeRegistry natives)
-      : context(context), natives(std::move(natives)) {}
+      : context(context), natives(std::move(natives)),
+        loader(context, this->natives) {}
 
   unsigned getPhase(StringRef name) {
     return phases.try_emplace(name, phases.size()).first->second;
   }
 
-  LogicalResult add(Rule rule);
+  void dropAbsentResults(Rule &variant);
+  LogicalResult add(Rule rule, size_t &numTerms);
+  /// Runs a load that hands each file to its argument.
+  LogicalResult load(function_ref<LogicalResult(Loader::AddFile)> run);
 
   MLIRContext *context;
   NativeRegistry natives;
+  Loader loader;
   OpInfoCache ops;
   llvm::StringMap<unsigned> phases = {{"", 0}};
   /// By file, so that a user need not know the built-in rules' names.
@@ -37,48 +41,75 @@ RuleSet::~RuleSet() = default;
 
 void RuleSet::addPhase(StringRef name) { impl->getPhase(name); }
 
-LogicalResult RuleSet::Impl::add(Rule rule) {
-  llvm::StringSet<> &names = ruleNames[rule.file];
+/// An absent result holds a place only between an op's result segments.
+void RuleSet::Impl::dropAbsentResults(Rule &variant) {
+  auto isAbsent = [](const ValueRef &ref) { return ref.expr.isNone(); };
+  for (Statement &statement :
+       llvm::concat<Statement>(variant.source, variant.result)) {
+    if (statement.op.empty() || llvm::none_of(statement.results, isAbsent))
+      continue;
+    std::shared_ptr<const OpInfo> info = ops.get(statement.op, context);
+    if (!info || info->results.numSegments == 0)
+      llvm::erase_if(statement.results, isAbsent);
+    while (!statement.results.empty() && isAbsent(statement.results.back()))
+      statement.results.pop_back();
+  }
+}
+
+LogicalResult RuleSet::Impl::add(Rule rule, size_t &numTerms) {
+  std::string file = rule.file;
+  ErrorReporter errors(context, file, rule.loc);
+  llvm::StringSet<> &names = ruleNames[file];
   if (names.contains(rule.name))
-    return ErrorReporter(context, rule.file).error(rule.loc)
+    return errors.error(rule.loc)
            << "there is already a rule '" << rule.name << "'";
-  std::shared_ptr<const CompiledRule> compiled =
-      compileRule(std::move(rule), context, natives, ops);
-  if (!compiled)
+
+  Expansion expansion(rule, errors, numTerms);
+  SmallVector<std::shared_ptr<const CompiledRule>> variants;
+  for (Rule &variant : expandRule(std::move(rule), expansion)) {
+    dropAbsentResults(variant);
+    auto compile = variant.rounds ? compileRepeating : compileRule;
+    variants.push_back(compile(std::move(variant), context, natives, ops));
+  }
+  if (variants.empty() || llvm::is_contained(variants, nullptr))
     return failure();
-  names.insert(compiled->form.name);
-  index.add({compiled, getPhase(compiled->form.phase)});
+  names.insert(variants.front()->form.name);
+  for (const std::shared_ptr<const CompiledRule> &variant : variants)
+    index.add({variant, getPhase(variant->form.phase)});
   return success();
 }
 
+LogicalResult
+RuleSet::Impl::load(function_ref<LogicalResult(Loader::AddFile)> run) {
+  size_t firstNew = index.rules.size(), numTerms = 0;
+  LogicalResult loaded = run([&](RuleFile &file) {
+    for (StringRef phase : file.phases)
+      getPhase(phase);
+    bool allAdded = true;
+    for (Rule &rule : file.rules)
+      allAdded &= numTerms <= maxExpandedTerms &&
+                  succeeded(add(std::move(rule), numTerms));
+    return success(allAdded);
+  });
+  checkRuleSet(index, firstNew, context);
+  return loaded;
+}
+
 LogicalResult RuleSet::add(Rule rule) {
-  size_t firstNew = impl->index.rules.size();
-  LogicalResult added = impl->add(std::move(rule));
-  checkRuleSet(impl->index, firstNew, impl->context);
-  return added;
+  RuleFile file;
+  file.rules.push_back(std::move(rule));
+  return impl->load([&](Loader::AddFile add) { return add(file); });
 }
 
 LogicalResult RuleSet::addText(StringRef text, StringRef fileName) {
-  std::optional<RuleFile> file = parseRules(text, fileName, impl->context);
-  if (!file)
-    return failure();
-  for (StringRef phase : file->phases)
-    addPhase(phase);
-  size_t firstNew = impl->index.rules.size();
-  bool allAdded = true;
-  for (Rule &rule : file->rules)
-    allAdded &= succeeded(impl->add(std::move(rule)));
-  checkRuleSet(impl->index, firstNew, impl->context);
-  return success(allAdded);
+  return impl->load([&](Loader::AddFile add) {
+    return impl->loader.loadText(text, fileName, add);
+  });
 }
 
 LogicalResult RuleSet::addFile(StringRef path) {
-  auto buffer = llvm::MemoryBuffer::getFile(path);
-  if (!buffer)
-    return emitError(UnknownLoc::get(impl->context))
-           << "cannot read the rule file '" << path
-           << "': " << buffer.getError().message();
-  return addText((*buffer)->getBuffer(), path);
+  return impl->load(
+      [&](Loader::AddFile add) { return impl->loader.loadFile(path, add); });
 }
 
 FailureOr<uint64_t> RuleSet::apply(Operation *root,

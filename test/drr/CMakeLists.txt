@@ -1,7 +1,9 @@
 add_executable(fuse-drr-tests
   AdapterTest.cpp
   BuilderTest.cpp
+  ChoiceTest.cpp
   DriverTest.cpp
+  RepetitionTest.cpp
   TextTest.cpp)
 target_link_libraries(fuse-drr-tests PRIVATE FuseDRR GTest::gmock_main)
 fuse_use_mlir(fuse-drr-tests)

@@ -1,11 +1,15 @@
 // The one rule form. The text parser and the C++ builder both produce it, and
-// everything downstream reads only this.
+// everything downstream reads only this. Loading expands flags, alternatives,
+// fragments and repetition, and compiles the plain rules that they stand for.
 
 #ifndef FUSE_DRR_RULE_H
 #define FUSE_DRR_RULE_H
 
 #include "fuse/drr/Natives.h"
+#include "mlir/IR/BuiltinAttributes.h"
 
+#include <limits>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -14,11 +18,19 @@ namespace fuse::drr {
 /// Limits that keep the engine's recursion shallow.
 constexpr unsigned maxExprDepth = 100;
 constexpr unsigned maxStatements = 256;
+constexpr unsigned maxBlockDepth = 32;
+constexpr unsigned maxIncludeDepth = 16;
+
+/// Limits on what a rule may expand to, and all the rules of one load.
+constexpr unsigned maxVariants = 1024;
+constexpr unsigned maxExpandedTerms = 1'000'000;
 
 /// A place in the rule's file, counted from 1.
 struct SourceLoc {
   unsigned line = 0;
   unsigned column = 0;
+  /// If set, the file of an included fragment, in place of the rule's.
+  mlir::StringAttr file;
 };
 
 /// An expression. In a source it is also a pattern: variables and dimensions
@@ -34,7 +46,7 @@ struct Expr {
     Dimension,
     Variable, ///< `$text`
     List,
-    Spread, ///< `*operand`, in a list
+    Spread, ///< `*operand`, in a list or among an op's values
     Index,
     Call, ///< The native named `text`, or `native` if that is already set
     Conditional,
@@ -53,6 +65,9 @@ struct Expr {
     Divide,
     Remainder,
     Negate,
+    Coalesce, ///< `a ?? b`
+    Optional, ///< `operand?`, among an op's values; expanded at load
+    Rounds,   ///< The list of `operand` over all rounds; made by loading
   };
 
   Kind kind = Kind::Wildcard;
@@ -65,6 +80,9 @@ struct Expr {
   unsigned slot = 0;
 
   bool isNone() const { return kind == Kind::Literal && literal.getIf<None>(); }
+  std::optional<bool> getBool() const {
+    return kind == Kind::Literal ? literal.as<bool>() : std::nullopt;
+  }
 };
 
 /// `[shape] of element`, or `like whole`. Any part may be missing.
@@ -87,9 +105,24 @@ struct NamedExpr {
   SourceLoc loc;
 };
 
+struct Statement;
+struct Fragment;
+using Body = std::vector<Statement>;
+
 /// `results = op(operands) {attributes}`. Without an op it has one operand and
 /// one result, and names a constant in a source or forwards in a result.
 struct Statement {
+  /// The compiler sees only plain statements.
+  enum class Kind {
+    Plain,
+    If,     ///< The first of two `blocks` if the operand holds, else the other
+    Either, ///< Whichever of `blocks` matches
+    Where,  ///< The operand must hold
+    Use,    ///< Like an op, but stands for `fragment`
+    For,    ///< One block. The operands: an index, then up to two bounds
+    Repeated, ///< A plain statement from a `for`; made by loading
+  };
+
   SourceLoc loc;
   std::string op;
   std::vector<ValueRef> results;
@@ -97,6 +130,24 @@ struct Statement {
   std::vector<NamedExpr> attributes;
   /// The op is only looked through, and may have users outside the match.
   bool keep = false;
+  Kind kind = Kind::Plain;
+  std::vector<Body> blocks;
+  std::shared_ptr<const Fragment> fragment;
+};
+
+/// A part of a graph, for use in the source or the result of many rules.
+struct Fragment {
+  std::string name;
+  SourceLoc loc;
+  /// Names. A parameter may also be a variable.
+  std::vector<Expr> results, parameters, flags;
+  Body body;
+};
+
+/// How often a rule's repeated statements may occur.
+struct RoundBounds {
+  unsigned least = 1;
+  unsigned most = std::numeric_limits<unsigned>::max();
 };
 
 struct Rule {
@@ -115,6 +166,10 @@ struct Rule {
   /// The choices that gave this variant of the rule, such as "masked, not
   /// guarded". Empty if it has no others.
   std::string variant;
+  /// The names of its flags.
+  std::vector<Expr> flags;
+  /// Set by loading, if the rule repeats.
+  std::optional<RoundBounds> rounds;
 };
 
 } // namespace fuse::drr

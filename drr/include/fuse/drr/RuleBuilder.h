@@ -39,16 +39,53 @@ public:
   /// `_`
   static Attr any() { return Attr(Expr()); }
 
+  /// `none`
+  static Attr none();
+
+  /// `list[index]`, `*list`, `this ?? other` and `this ? ifTrue : ifFalse`.
+  Attr operator[](const Attr &index) const;
+  Attr all() const;
+  Attr orElse(const Attr &other) const;
+  Attr select(const Attr &ifTrue, const Attr &ifFalse) const;
+
+  /// The operators build expressions, as they do in rule text.
+  Attr operator!() const;
+#define FUSE_DRR_OPERATOR(spelling, kind)                                      \
+  friend Attr operator spelling(const Attr &lhs, const Attr &rhs) {            \
+    return combine(Expr::Kind::kind, {lhs, rhs});                              \
+  }
+  FUSE_DRR_OPERATOR(||, Or)
+  FUSE_DRR_OPERATOR(&&, And)
+  FUSE_DRR_OPERATOR(==, Equal)
+  FUSE_DRR_OPERATOR(!=, NotEqual)
+  FUSE_DRR_OPERATOR(<, Less)
+  FUSE_DRR_OPERATOR(<=, LessEqual)
+  FUSE_DRR_OPERATOR(>, Greater)
+  FUSE_DRR_OPERATOR(>=, GreaterEqual)
+  FUSE_DRR_OPERATOR(+, Add)
+  FUSE_DRR_OPERATOR(-, Subtract)
+  FUSE_DRR_OPERATOR(*, Multiply)
+  FUSE_DRR_OPERATOR(/, Divide)
+  FUSE_DRR_OPERATOR(%, Remainder)
+#undef FUSE_DRR_OPERATOR
+
   const Expr &getExpr() const { return expr; }
 
 private:
+  static Attr combine(Expr::Kind kind, llvm::ArrayRef<Attr> operands);
+
   Expr expr;
 };
 
-/// The source or the result of a rule under construction.
+/// A source, a result or a fragment's body under construction.
 struct RuleSide {
-  std::vector<Statement> *statements;
   llvm::StringRef name;
+  Body statements;
+  std::vector<Expr> constraints;
+  unsigned numTemporaries = 0;
+  /// How many blocks are open, and whether one of them repeats.
+  unsigned depth = 0;
+  bool isRepeating = false;
 };
 
 /// A value of the source or of the result.
@@ -66,21 +103,28 @@ public:
   Tensor of(const Attr &element) const;
   Tensor like(const Attr &whole) const;
 
+  /// `x?`, `x if condition`, `x[round]` and `*x`.
+  Tensor optional() const;
+  Tensor when(const Attr &condition) const;
+  Tensor operator[](const Attr &round) const;
+  Tensor all() const;
+
   operator Attr() const { return Attr(getRef().expr); }
 
 private:
   friend class Op;
   friend class PatternSide;
-  Tensor(RuleSide side, Expr expr) : side(side), ref{std::move(expr)} {}
+  Tensor(RuleSide *side, Expr expr) : side(side), ref{std::move(expr)} {}
   ValueRef getRef() const;
+  Tensor withExpr(Expr expr) const;
 
-  RuleSide side;
+  RuleSide *side;
   ValueRef ref;
-  /// The statement of a result that began without a name.
-  std::optional<size_t> definition;
+  /// The current name of a result that began without one.
+  std::shared_ptr<Expr> name;
 };
 
-/// An op with its attributes. Each call adds one such op to the pattern.
+/// An op with its attributes, or a fragment. Each call adds one to the pattern.
 class Op {
 public:
   void operator()(llvm::ArrayRef<Tensor> operands,
@@ -94,29 +138,53 @@ public:
 
   /// Marks a source op as only looked through.
   Op keep() const;
+  /// `optional op(...)` and `op(...) if condition`. If the op is absent, its
+  /// first result is its first operand.
+  Op optional() const;
+  Op when(const Attr &condition) const;
 
 private:
   friend class PatternSide;
-  Op(RuleSide side, Statement prototype)
+  Op(RuleSide *side, Statement prototype)
       : side(side), prototype(std::move(prototype)) {}
   Tensor addWithOneResult(llvm::ArrayRef<Tensor> operands) const;
 
-  RuleSide side;
+  RuleSide *side;
   Statement prototype;
+  bool mayBeAbsent = false;
+  std::optional<Expr> condition;
 };
 
 /// What the two sides of a rule have in common.
 class PatternSide {
 public:
+  /// Adds the statements of a block.
+  using Builder = llvm::function_ref<void()>;
+
   Op op(llvm::StringRef name,
         llvm::ArrayRef<std::pair<llvm::StringRef, Attr>> attributes = {},
         CallSite site = CallSite::current()) const;
+
+  /// A fragment is called like an op.
+  Op use(std::shared_ptr<const Fragment> fragment,
+         CallSite site = CallSite::current()) const;
+
+  /// `if condition { ... } else { ... }`
+  void when(const Attr &condition, Builder present, Builder absent = {},
+            CallSite site = CallSite::current()) const;
+  /// `for i { ... }`, where `body` gets `i`. Only a source has bounds.
+  void repeat(llvm::function_ref<void(const Attr &)> body,
+              std::optional<RoundBounds> bounds = {},
+              CallSite site = CallSite::current()) const;
 
   /// The name `_` gives a result or a source operand that is not used again.
   Tensor tensor(llvm::StringRef name,
                 CallSite site = CallSite::current()) const;
   /// An absent optional operand.
   Tensor none() const;
+  /// In a source, a scalar or splat constant that equals `value` or binds to
+  /// it. Also any argument of a fragment that is no value.
+  Tensor constant(const Attr &value) const { return {side, value.getExpr()}; }
 
   /// `$name`, `N`, `*B` and `native(arguments)`.
   Attr attr(llvm::StringRef name, CallSite site = CallSite::current()) const;
@@ -126,8 +194,8 @@ public:
             CallSite site = CallSite::current()) const;
 
 protected:
-  explicit PatternSide(RuleSide side) : side(side) {}
-  Tensor makeTensor(Expr expr) const { return {side, std::move(expr)}; }
+  explicit PatternSide(RuleSide &side) : side(&side) {}
+  Body buildBlock(Builder build) const;
 
   template <std::invocable<const MatchContext &> Function>
   static Attr wrap(Function function) {
@@ -135,20 +203,18 @@ protected:
                      .native = Native::wrap(std::move(function))});
   }
 
-private:
-  RuleSide side;
+  RuleSide *side;
 };
 
 class SourcePattern : public PatternSide {
 public:
-  /// A scalar or splat constant that equals `value` or binds to it.
-  Tensor constant(const Attr &value) const {
-    return makeTensor(value.getExpr());
-  }
+  /// `either { ... } or { ... }` and `optional { ... }`
+  void either(llvm::ArrayRef<Builder> alternatives,
+              CallSite site = CallSite::current()) const;
+  void optional(Builder present, CallSite site = CallSite::current()) const;
 
-  void addConstraint(const Attr &condition) const {
-    rule->constraints.push_back(condition.getExpr());
-  }
+  /// Inside a block, a constraint applies only with that block.
+  void addConstraint(const Attr &condition) const;
   template <std::predicate<const MatchContext &> Function>
   void addConstraint(Function function) const {
     addConstraint(wrap(std::move(function)));
@@ -156,10 +222,8 @@ public:
 
 private:
   friend class RuleBuilder;
-  explicit SourcePattern(Rule &rule)
-      : PatternSide({&rule.source, "source"}), rule(&rule) {}
-
-  Rule *rule;
+  friend class FragmentBuilder;
+  explicit SourcePattern(RuleSide &side) : PatternSide(side) {}
 };
 
 class ResultPattern : public PatternSide {
@@ -172,7 +236,7 @@ public:
 
 private:
   friend class RuleBuilder;
-  explicit ResultPattern(Rule &rule) : PatternSide({&rule.result, "result"}) {}
+  explicit ResultPattern(RuleSide &side) : PatternSide(side) {}
 };
 
 class RuleBuilder {
@@ -185,13 +249,37 @@ public:
   RuleBuilder &setBenefit(unsigned benefit);
   RuleBuilder &setApproximate(double errorBound);
 
-  SourcePattern source() { return SourcePattern(rule); }
-  ResultPattern result() { return ResultPattern(rule); }
+  /// Declares a flag.
+  Attr flag(llvm::StringRef name, CallSite site = CallSite::current());
 
-  Rule build() const { return rule; }
+  SourcePattern source() { return SourcePattern(sourceSide); }
+  ResultPattern result() { return ResultPattern(resultSide); }
+
+  Rule build() const;
 
 private:
   Rule rule;
+  RuleSide sourceSide{"source"}, resultSide{"result"};
+};
+
+class FragmentBuilder {
+public:
+  /// `fragment results = name(parameters)`. A variable is written with its `$`.
+  FragmentBuilder(llvm::StringRef name,
+                  llvm::ArrayRef<llvm::StringRef> parameters,
+                  llvm::ArrayRef<llvm::StringRef> results,
+                  CallSite site = CallSite::current());
+  FragmentBuilder(const FragmentBuilder &) = delete;
+
+  /// Declares a flag that each use has its own of.
+  Attr flag(llvm::StringRef name, CallSite site = CallSite::current());
+  SourcePattern body() { return SourcePattern(side); }
+
+  std::shared_ptr<const Fragment> build() const;
+
+private:
+  Fragment fragment;
+  RuleSide side{.name = "body", .depth = 1};
 };
 
 } // namespace fuse::drr

@@ -1,0 +1,46 @@
+// Runs the stages of expansion, and keeps them within their limits.
+
+#include "Expansion.h"
+
+using namespace mlir;
+using namespace fuse::drr;
+using Kind = Expr::Kind;
+
+void Expansion::fail(SourceLoc place, const Twine &message) {
+  if (reported.insert(errors.getLocation(place)).second)
+    errors.error(place) << message;
+}
+
+bool Expansion::charge(size_t terms) {
+  numTerms += terms;
+  if (numTerms > maxExpandedTerms)
+    fail(loc, "with this rule, the file expands to more than " +
+                  Twine(maxExpandedTerms) + " terms");
+  return numTerms <= maxExpandedTerms;
+}
+
+static bool isPlain(const Statement &statement) {
+  auto isFixed = [](const ValueRef &ref) {
+    return ref.expr.kind != Kind::Optional && ref.expr.kind != Kind::Spread;
+  };
+  return statement.kind == Statement::Kind::Plain &&
+         llvm::all_of(statement.results, isFixed) &&
+         llvm::all_of(statement.operands, isFixed);
+}
+
+std::vector<Rule> fuse::drr::expandRule(Rule rule, Expansion &expansion) {
+  std::vector<Rule> variants;
+  if (rule.flags.empty() && llvm::all_of(rule.source, isPlain) &&
+      llvm::all_of(rule.result, isPlain)) {
+    solveTypes(variants.emplace_back(std::move(rule)), {}, expansion);
+  } else {
+    inlineFragments(rule, expansion);
+    markRounds(rule);
+    if (!expansion.hasFailed())
+      for (Selection &selection : selectVariants(rule, expansion))
+        variants.push_back(makeVariant(rule, std::move(selection), expansion));
+  }
+  if (expansion.hasFailed())
+    variants.clear();
+  return variants;
+}

@@ -1,0 +1,105 @@
+// Tells the names of one round from the shared ones. Where the source binds
+// `w[i]` or `*w`, each `w[i]` becomes the name `w[]`, and a bare `w` becomes
+// the list of that over all rounds. Any other `list[i]` stays a look-up.
+
+#include "Expansion.h"
+
+using namespace mlir;
+using namespace fuse::drr;
+using Kind = Expr::Kind;
+
+static bool isIndexedByRound(const Expr &expr) {
+  return expr.kind == Kind::Index && isNamed(expr.operands[0]) &&
+         expr.operands[1].text == roundSuffix;
+}
+
+static void mark(Expr &expr, const llvm::StringSet<> &lists) {
+  Expr &name = isIndexedByRound(expr) ? expr.operands[0] : expr;
+  if (!isNamed(name) || !lists.contains(getKey(name))) {
+    for (Expr &operand : expr.operands)
+      mark(operand, lists);
+    return;
+  }
+  Expr item{name.kind, name.loc, (name.text + roundSuffix).str()};
+  expr = &name == &expr ? makeExpr(Kind::Rounds, item.loc, item) : item;
+}
+
+void fuse::drr::markRounds(Rule &rule) {
+  llvm::StringSet<> lists, shared;
+  auto addValues = [&](ArrayRef<ValueRef> refs) {
+    for (const ValueRef &ref : refs)
+      walkExpr(ref.expr, [&](const Expr &part) {
+        if ((isIndexedByRound(part) || part.kind == Kind::Spread) &&
+            part.operands[0].kind == Kind::Name)
+          lists.insert(part.operands[0].text);
+      });
+  };
+  walkStatements(rule.source, [&](const Statement &statement) {
+    collectBinders(statement, shared);
+  });
+  walkStatements(rule.source, [&](const Statement &statement) {
+    if (statement.kind != Statement::Kind::Plain)
+      return;
+    addValues(statement.results);
+    addValues(statement.operands);
+    forEachBinder(statement, [&](const Expr &binder) {
+      if (isIndexedByRound(binder) &&
+          !shared.contains(getKey(binder.operands[0])))
+        lists.insert(getKey(binder.operands[0]));
+    });
+  });
+  walkStatements(rule.result, [&](const Statement &statement) {
+    addValues(statement.results);
+  });
+  if (!lists.empty())
+    forEachExprOfRule(rule, [&](Expr &expr) { mark(expr, lists); });
+}
+
+static void checkLists(const Statement &statement, ArrayRef<ValueRef> refs,
+                       bool isSource, Rule &variant, Expansion &expansion) {
+  bool hasList = false;
+  for (const ValueRef &ref : refs) {
+    const Expr &value = ref.expr;
+    if (value.kind == Kind::Rounds)
+      expansion.fail(value.loc, "this is a list; write '*' before it, or an "
+                                "index after it");
+    if (isSource && value.kind == Kind::Index &&
+        value.operands[0].kind == Kind::Rounds)
+      expansion.fail(value.loc, "a source may index a value only by its 'for'");
+    if (value.kind != Kind::Spread)
+      continue;
+    if (value.operands[0].kind != Kind::Rounds)
+      expansion.fail(value.loc, "expected a list's name after '*'");
+    else if (statement.op.empty())
+      expansion.fail(value.loc, "only an op takes a list; use 'for' here");
+    else if (isSource && statement.kind == Statement::Kind::Repeated)
+      expansion.fail(value.loc, "a source's '*' cannot be inside a 'for'");
+    else if (isSource && std::exchange(hasList, true))
+      expansion.fail(value.loc, "an op in a source takes only one '*' a side");
+    if (isSource && !variant.rounds)
+      variant.rounds.emplace();
+  }
+}
+
+void fuse::drr::checkRounds(Rule &variant, Expansion &expansion) {
+  for (Body *side : {&variant.source, &variant.result}) {
+    for (const Statement &statement : *side) {
+      for (const auto *refs : {&statement.results, &statement.operands})
+        checkLists(statement, *refs, side == &variant.source, variant,
+                   expansion);
+      if (statement.kind == Statement::Kind::Repeated && !variant.rounds)
+        expansion.fail(statement.loc, "this repeats, but the source does not");
+    }
+  }
+  if (!variant.rounds)
+    return;
+  auto [least, most] = *variant.rounds;
+  if (least == 0 || least > most || least > maxStatements)
+    expansion.fail(variant.loc,
+                   "the least number of rounds must be from 1 to " +
+                       Twine(maxStatements) + ", and no more than the most");
+  size_t numTerms = 0;
+  forEachExprOfRule(variant,
+                    [&](const Expr &expr) { numTerms += countTerms(expr); });
+  expansion.charge(2 * numTerms * std::min(least, maxStatements));
+}
