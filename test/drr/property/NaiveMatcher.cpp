@@ -215,6 +215,15 @@ private:
 
   bool effectsAreInOrder() const {
     auto matched = llvm::filter_to_vector(ops, hasEffects);
+    // A new effect comes after those that stay, so it must not pass one.
+    bool addsEffect =
+        llvm::any_of(rule->result, [](const Statement &statement) {
+          return statement.attributes.contains("ring_id");
+        });
+    if (addsEffect && !std::ranges::is_partitioned(matched, [&](Operation *op) {
+          return !isErased(op);
+        }))
+      return false;
     std::vector<Operation *> all;
     for (Operation &op : *erased[0]->getBlock())
       if (hasEffects(&op))
@@ -279,6 +288,37 @@ private:
   std::map<Term, Number> numbers;
 };
 
+/// A match that nothing but another match can keep from being rewritten.
+struct Candidate {
+  Rewrite rewrite;
+  const SampleRule *rule;
+  std::vector<Operation *> ops;
+  std::pair<unsigned, unsigned> sites;
+
+  int getBenefit() const { return rule->benefit.value_or(ops.size()); }
+
+  /// Returns why `other` must go first, or null.
+  const char *yieldsTo(const Candidate &other, bool isFirst) const {
+    if (isFirst && other.sites.first > sites.second)
+      return "a later op";
+    if (other.sites != sites)
+      return nullptr;
+    bool hasOneSite = sites.first == sites.second;
+    if (other.rule->name == rule->name) {
+      bool isPart = llvm::all_of(ops, [&](Operation *op) {
+        return llvm::is_contained(other.ops, op);
+      });
+      return other.ops.size() > ops.size() && (hasOneSite || isPart)
+                 ? "a fuller variant"
+                 : nullptr;
+    }
+    bool isBetter = other.getBenefit() != getBenefit()
+                        ? other.getBenefit() > getBenefit()
+                        : other.rule < rule;
+    return hasOneSite && isBetter ? "a better rule at the same op" : nullptr;
+  }
+};
+
 } // namespace
 
 static void forEachAssignment(const Assignment &partial,
@@ -318,14 +358,8 @@ std::vector<Rewrite> fuse::property::predictRewrites(ArrayRef<SampleRule> rules,
   std::vector<Operation *> all;
   root->walk([&](Operation *op) { all.push_back(op); });
 
-  struct Candidate {
-    Rewrite rewrite;
-    unsigned firstSite, lastSite;
-    /// The higher benefit goes first, and then the earlier rule.
-    std::pair<int, int> rank;
-  };
   std::vector<Candidate> candidates;
-  for (auto [index, rule] : llvm::enumerate(rules))
+  for (const SampleRule &rule : rules)
     forEachAssignment({.rule = &rule}, all, [&](const Assignment &assignment) {
       Judge judge(assignment);
       Listing listing;
@@ -333,27 +367,22 @@ std::vector<Rewrite> fuse::property::predictRewrites(ArrayRef<SampleRule> rules,
         ++refusals[reason];
         return;
       }
-      auto [first, last] = judge.getSites();
       candidates.push_back(
           {{rule.name, listing, judge.getTraits(), judge.isPromised()},
-           first,
-           last,
-           {rule.benefit.value_or(rule.source.size()), -int(index)}});
+           &rule,
+           assignment.ops,
+           judge.getSites()});
     });
 
   std::vector<Rewrite> rewrites;
   for (const Candidate &candidate : candidates) {
-    bool isOutranked = false, isLate = false;
-    for (const Candidate &other : candidates) {
-      if (!other.rewrite.isPromised)
-        continue;
-      isOutranked |= other.firstSite == candidate.lastSite &&
-                     other.lastSite == candidate.firstSite &&
-                     other.rank > candidate.rank;
-      isLate |= isFirst && other.firstSite > candidate.lastSite;
-    }
-    refusals["a better rule at the same op"] += isOutranked;
-    if (!isOutranked && !isLate)
+    const char *reason = nullptr;
+    for (const Candidate &other : candidates)
+      if (!reason && other.rewrite.isPromised)
+        reason = candidate.yieldsTo(other, isFirst);
+    if (reason)
+      ++refusals[reason];
+    else
       rewrites.push_back(candidate.rewrite);
   }
   return rewrites;

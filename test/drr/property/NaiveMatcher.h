@@ -24,8 +24,9 @@ struct Rewrite {
 
 /// Returns every rewrite that may come next. A rule with several roots may be
 /// tried at any of them and may match in several ways, so there can be more
-/// than one. `root` must have been through numberOps. Where a driver goes on
-/// after a rewrite is its own affair, so only the first must be at the last op.
+/// than one. `rules` are plain, and `root` must have been through numberOps.
+/// Where a driver goes on after a rewrite is its own affair, so only the first
+/// must be at the last op.
 std::vector<Rewrite> predictRewrites(llvm::ArrayRef<SampleRule> rules,
                                      mlir::Operation *root, bool isFirst,
                                      Tally &refusals);

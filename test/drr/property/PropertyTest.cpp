@@ -120,7 +120,8 @@ private:
 static void checkSeed(unsigned seed, MLIRContext *context, Tally &tally) {
   Random random(seed);
   std::vector<SampleRule> samples = makeRandomRules(random);
-  OwningOpRef<ModuleOp> graph = makeRandomGraph(random, samples, context);
+  std::vector<SampleRule> variants = expand(samples);
+  OwningOpRef<ModuleOp> graph = makeRandomGraph(random, variants, context);
   std::string text, errors;
   for (const SampleRule &sample : samples)
     text += sample.print();
@@ -140,13 +141,13 @@ static void checkSeed(unsigned seed, MLIRContext *context, Tally &tally) {
   ASSERT_TRUE(succeeded(verify(*graph)));
   ASSERT_TRUE(succeeded(rules.addText(text, "random.drr")));
 
-  Referee own(samples, *graph, tally);
+  Referee own(variants, *graph, tally);
   current = &own;
   ASSERT_TRUE(succeeded(rules.apply(own.getModule(), own.getOptions())));
   own.checkEnd();
 
   Tally unread;
-  Referee stock(samples, *graph, unread);
+  Referee stock(variants, *graph, unread);
   current = &stock;
   RewritePatternSet patterns(context);
   rules.populatePatterns(patterns, stock.getOptions());
@@ -205,7 +206,8 @@ TEST(PropertyTest, TheEngineAgreesWithANaiveMatcher) {
                            "effects",
                            "type",
                            "cycle",
-                           "a better rule at the same op"}) {
+                           "a better rule at the same op",
+                           "a fuller variant"}) {
     std::cout << kind << ": " << tally[kind] << "\n";
     EXPECT_GE(tally[kind], count / 100) << kind;
   }

@@ -195,9 +195,33 @@ private:
 
 } // namespace
 
+/// Puts an op that is optional, or has an alternative, on an edge of the
+/// source.
+static void addChoice(Random &random, SampleRule &rule) {
+  auto user = rule.source.begin() + random.below(rule.source.size());
+  Term &operand = *llvm::find_if(user->operands, isName);
+  Statement choice{.op = "mock.f",
+                   .results = {"o" + std::to_string(rule.source.size())},
+                   .operands = {operand}};
+  if (random.chance(50)) {
+    choice.operands.emplace_back("_");
+    choice.alternative = random.pick<Term>({"", "mock.g", "mock.multiply"});
+  }
+  if (random.chance(50) && !rule.result.back().op.empty())
+    rule.flags.insert(choice.presence = random.chance(70) ? "flag0" : "flag1");
+  else if (choice.alternative.empty() || random.chance(50))
+    choice.presence = "optional";
+  operand = choice.results[0];
+  rule.source.insert(user, choice);
+}
+
 std::vector<SampleRule> fuse::property::makeRandomRules(Random &random) {
   std::vector<SampleRule> rules;
   for (unsigned count = 1 + random.below(4); count != 0; --count)
     rules.push_back(RuleMaker(random, rules).make());
+  for (SampleRule &rule : rules)
+    for (unsigned count = random.chance(35) ? 1 + random.below(2) : 0;
+         count != 0; --count)
+      addChoice(random, rule);
   return rules;
 }

@@ -8,6 +8,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,10 @@ struct Statement {
   std::vector<Term> results, operands;
   std::map<std::string, Term> attributes;
   bool keep = false;
+  /// A flag, or "optional". An absent op passes on its first operand.
+  std::string presence;
+  /// Another op that may stand here, with the same operands.
+  std::string alternative;
 
   bool isCommutative() const {
     return op == "mock.add" || op == "mock.multiply";
@@ -41,9 +46,14 @@ struct SampleRule {
   std::map<Term, Term> sizes;
   /// A constant's variable that `where` requires not to be 0.
   std::optional<Term> nonzero;
+  /// The result's last op has an attribute for each, which is 1 or 0.
+  std::set<std::string> flags;
 
   std::string print() const;
 };
+
+/// Returns the plain rules that `rules` stand for, under the same names.
+std::vector<SampleRule> expand(llvm::ArrayRef<SampleRule> rules);
 
 /// Whether one of `statements` has `name` as a result, or as an operand.
 bool defines(llvm::ArrayRef<Statement> statements, const Term &name);
