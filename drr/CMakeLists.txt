@@ -3,7 +3,9 @@ add_library(FuseDRR STATIC
   lib/Compiler.cpp
   lib/Conditions.cpp
   lib/Datum.cpp
+  lib/DiagnosticBatch.cpp
   lib/Dimensions.cpp
+  lib/Draw.cpp
   lib/Driver.cpp
   lib/Evaluate.cpp
   lib/Expansion.cpp
@@ -16,16 +18,20 @@ add_library(FuseDRR STATIC
   lib/Forms.cpp
   lib/Fragments.cpp
   lib/Lexer.cpp
+  lib/List.cpp
   lib/Loader.cpp
   lib/Match.cpp
   lib/Matcher.cpp
   lib/Natives.cpp
+  lib/OpChecks.cpp
   lib/OpInfo.cpp
   lib/OpOrder.cpp
+  lib/OpSignature.cpp
   lib/Parser.cpp
   lib/Patterns.cpp
   lib/Placement.cpp
   lib/Print.cpp
+  lib/Renaming.cpp
   lib/Repetition.cpp
   lib/ResultBuilder.cpp
   lib/Rewriter.cpp
@@ -38,6 +44,8 @@ add_library(FuseDRR STATIC
   lib/Selection.cpp
   lib/SetChecks.cpp
   lib/SourceAnalysis.cpp
+  lib/Spelling.cpp
+  lib/Subsumption.cpp
   lib/Types.cpp
   lib/Unroll.cpp
   lib/Variant.cpp)

@@ -1,10 +1,13 @@
 // Checks a rule's statements, and turns their names into slots.
 
 #include "CompiledRule.h"
+#include "OpChecks.h"
 #include "Scope.h"
 #include "SourceAnalysis.h"
+#include "Spelling.h"
 #include "mlir/IR/OpDefinition.h"
 #include "mlir/Interfaces/InferTypeOpInterface.h"
+#include "llvm/ADT/IntEqClasses.h"
 
 using namespace mlir;
 using namespace fuse::drr;
@@ -63,19 +66,13 @@ public:
   }
 
 private:
-  void checkArity(const Statement &statement, const OpInfo::Arity &arity,
-                  size_t count, StringRef what) {
-    if (arity.count && *arity.count != count)
-      errors.error(statement.loc) << "'" << statement.op << "' has "
-                                  << *arity.count << what << ", not " << count;
-  }
-
   /// Does what is alike on both sides, once `op` has its values.
-  void compileOp(Statement &statement, RuleOp &op) {
+  void compileOp(Statement &statement, RuleOp &op, bool isSource) {
     op.loc = statement.loc;
     op.info = ops.get(statement.op, errors.getContext());
     if (!op.info) {
-      errors.error(op.loc) << "unknown op '" << statement.op << "'";
+      errors.error(op.loc) << "unknown op '" << statement.op << "'"
+                           << suggestOp(statement.op, errors.getContext());
       return;
     }
     const OpInfo &info = *op.info;
@@ -83,23 +80,42 @@ private:
       errors.error(op.loc) << "a rule cannot hold a terminator";
     if (info.adapter && !llvm::is_contained(rule.adapters, info.adapter))
       rule.adapters.push_back(info.adapter);
-    checkArity(statement, info.operands, op.operands.size(), " operand(s)");
-    checkArity(statement, info.results, op.results.size(), " result(s)");
     op.operandSegments =
         getSegments(statement.operands, info.operands.numSegments);
     op.resultSegments =
         getSegments(statement.results, info.results.numSegments);
+    checkArity(statement, op, errors);
 
     for (NamedExpr &named : statement.attributes) {
       std::optional<AttrInfo> attr = info.findAttribute(named.name);
       if (!attr)
-        errors.error(named.loc) << "'" << statement.op << "' has no attribute '"
-                                << named.name << "'";
+        errors.error(named.loc)
+            << "'" << statement.op << "' has no attribute '" << named.name
+            << "'" << suggestAttribute(named.name, info);
       else if (mentions(op, *attr))
         errors.error(named.loc) << "'" << named.name << "' is given twice";
       else
         op.attributes.push_back({*attr, &named.value});
     }
+    // A misspelt attribute is likely the one that is missing.
+    if (op.attributes.size() == statement.attributes.size())
+      checkRequiredAttributes(op, isSource, errors);
+  }
+
+  static std::string suggestAttribute(StringRef name, const OpInfo &info) {
+    return suggest(
+        name, llvm::map_to_vector(info.attributes, [](const AttrInfo &attr) {
+          return attr.name.getValue();
+        }));
+  }
+
+  /// Suggests one of the values so far, or one that a source op defines.
+  std::string suggestValue(StringRef name, bool onlyReplaceable) const {
+    SmallVector<StringRef> names;
+    for (const ValueSlot &value : rule.values)
+      if (!onlyReplaceable || (value.producer && !value.replacement))
+        names.push_back(value.name);
+    return suggest(name, names);
   }
 
   static bool mentions(const RuleOp &op, const AttrInfo &attr) {
@@ -173,7 +189,7 @@ private:
         op.operands.push_back(compileSourceOperand(operand));
     for (NamedExpr &named : statement.attributes)
       patterns.emplace_back(&named.value, false);
-    compileOp(statement, op);
+    compileOp(statement, op, /*isSource=*/true);
     if (!op.info)
       return;
     for (const AttrInfo &attr : op.info->attributes)
@@ -183,6 +199,33 @@ private:
     if (op.isCommutative && op.operands.size() > maxCommutativeOperands)
       errors.error(op.loc) << "a commutative op takes at most "
                            << maxCommutativeOperands << " operands in a source";
+  }
+
+  void checkConnected() {
+    // Values come first, then ops.
+    llvm::IntEqClasses linked(rule.values.size() + rule.source.size());
+    unsigned last = rule.values.size() - 1;
+    for (const SourceOp &op : rule.source) {
+      ++last;
+      for (unsigned slot :
+           llvm::concat<const unsigned>(op.operands, op.results))
+        linked.join(slot, last);
+    }
+    for (auto [index, op] : llvm::enumerate(rule.source)) {
+      if (linked.findLeader(rule.values.size() + index) ==
+          linked.findLeader(last))
+        continue;
+      auto statements = llvm::reverse(form.source);
+      errors.error(op.loc)
+          << "the source is disconnected: no values link this op to '"
+          << llvm::find_if(statements,
+                           [](const Statement &statement) {
+                             return !statement.op.empty();
+                           })
+                 ->op
+          << "'";
+      return;
+    }
   }
 
   void compileSource() {
@@ -196,6 +239,7 @@ private:
       if (!statement.op.empty())
         compileSourceOp(statement, *op++);
     rule.numSourceValues = rule.values.size();
+    checkConnected();
 
     for (auto [slot, loc] : namedConstants)
       if (!isReadBy(rule.source, slot))
@@ -235,7 +279,10 @@ private:
       errors.error(name.loc)
           << "the result reads '" << name.text << "' before it defines it";
     else if (!slot)
-      errors.error(name.loc) << "unknown name '" << name.text << "'";
+      errors.error(name.loc)
+          << "unknown name '" << name.text << "'"
+          << suggestValue(name.text, /*onlyReplaceable=*/false);
+    hasUnknownRead |= !slot;
     return slot.value_or(0);
   }
 
@@ -265,7 +312,8 @@ private:
           << "'" << target.expr.text << "' is defined twice";
     if (!replace(target.expr, slot))
       errors.error(target.expr.loc)
-          << "'" << target.expr.text << "' replaces nothing in the source";
+          << "'" << target.expr.text << "' replaces nothing in the source"
+          << suggestValue(target.expr.text, /*onlyReplaceable=*/true);
   }
 
   void compileResultOp(Statement &statement) {
@@ -290,7 +338,7 @@ private:
       op.types.push_back(
           {&result.type, replace(result.expr, op.results.back())});
     }
-    compileOp(statement, op);
+    compileOp(statement, op, /*isSource=*/false);
     if (op.info)
       checkCanBuild(statement, op);
   }
@@ -321,15 +369,20 @@ private:
       else
         compileResultOp(statement);
     }
-    if (errors.hadError())
+    // The unknown name may be a slip for a value that now seems unread.
+    if (hasUnknownRead)
       return;
 
-    for (const ResultOp &op : rule.result)
-      for (unsigned slot : op.results)
-        if (!rule.values[slot].name.empty() && !rule.isReadByResult(slot))
+    for (const ResultOp &op : rule.result) {
+      for (unsigned slot : op.results) {
+        StringRef name = rule.values[slot].name;
+        if (!name.empty() && !rule.isReadByResult(slot))
           errors.error(op.loc)
-              << "'" << rule.values[slot].name
-              << "' replaces nothing in the source, and nothing reads it";
+              << "'" << name
+              << "' replaces nothing in the source, and nothing reads it"
+              << suggestValue(name, /*onlyReplaceable=*/true);
+      }
+    }
     bool replaces = llvm::any_of(rule.values, [](const ValueSlot &value) {
       return value.replacement.has_value();
     });
@@ -349,6 +402,7 @@ private:
   SmallVector<std::pair<Expr *, bool>> patterns;
   SmallVector<std::pair<unsigned, SourceLoc>> namedConstants;
   llvm::StringMap<unsigned> resultValues;
+  bool hasUnknownRead = false;
 };
 
 } // namespace

@@ -27,6 +27,11 @@ public:
     return mlir::emitError(getLocation(loc));
   }
 
+  /// For a rule that loads, but cannot do what it seems to.
+  mlir::InFlightDiagnostic warning(SourceLoc loc) const {
+    return mlir::emitWarning(getLocation(loc));
+  }
+
   bool hadError() const { return anyError; }
   mlir::MLIRContext *getContext() const { return context; }
 

@@ -2,6 +2,7 @@
 
 #include "Scope.h"
 
+#include "Spelling.h"
 #include "mlir/AsmParser/AsmParser.h"
 
 using namespace mlir;
@@ -69,8 +70,17 @@ void Scope::resolveName(Expr &name) {
     DiagnosticCapture capture(errors.getContext());
     return parseType(name.text, errors.getContext());
   }();
-  if (!type)
-    errors.error(name.loc) << "unknown name '" << name.text << "'";
+  if (!type) {
+    SmallVector<StringRef> known = {"bf16", "f16",   "f32", "f64",
+                                    "i16",  "i32",   "i64", "index",
+                                    "true", "false", "none"};
+    llvm::append_range(known, values.keys());
+    llvm::append_range(known, dimensions.keys());
+    errors.error(name.loc) << "unknown name '" << name.text << "'"
+                           << (variables.contains(name.text)
+                                   ? "; did you mean '$" + name.text + "'?"
+                                   : suggest(name.text, known));
+  }
   name.kind = Kind::Literal;
   name.literal = Datum::of(type);
 }
@@ -105,7 +115,8 @@ void Scope::resolve(Expr &expr, bool isPattern, unsigned depth) {
   } else if (expr.kind == Kind::Variable) {
     if (!variables.contains(expr.text))
       errors.error(expr.loc)
-          << "the source does not bind '$" << expr.text << "'";
+          << "the source does not bind '$" << expr.text << "'"
+          << suggest(expr.text, llvm::to_vector(variables.keys()), "$");
     expr.slot = variables.lookup(expr.text);
   }
   isPattern &= expr.kind == Kind::List || expr.kind == Kind::Spread;

@@ -4,6 +4,8 @@ add_executable(fuse-drr-tests
   ChoiceTest.cpp
   DriverTest.cpp
   RepetitionTest.cpp
+  ShadowTest.cpp
+  SignatureTest.cpp
   TextTest.cpp)
 target_link_libraries(fuse-drr-tests PRIVATE FuseDRR GTest::gmock_main)
 fuse_use_mlir(fuse-drr-tests)
@@ -12,3 +14,4 @@ add_test(NAME drr COMMAND fuse-drr-tests)
 
 add_subdirectory(mock)
 add_subdirectory(property)
+add_subdirectory(fuzz)
