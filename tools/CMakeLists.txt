@@ -6,5 +6,6 @@ endfunction()
 
 fuse_add_tool(fuse-compile FuseDriver)
 fuse_add_tool(fuse-opt FusePipelines)
+fuse_add_tool(fuse-rules FuseDriver)
 fuse_add_tool(fuse-run FuseDriver)
 fuse_add_tool(fuse-translate FuseDriver)

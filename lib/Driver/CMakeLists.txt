@@ -1,4 +1,4 @@
-add_library(FuseDriver STATIC CommandLine.cpp Model.cpp OutputFiles.cpp Runner.cpp)
+add_library(FuseDriver STATIC CommandLine.cpp Model.cpp OutputFiles.cpp RuleCommands.cpp Runner.cpp)
 target_include_directories(FuseDriver PUBLIC include)
 target_link_libraries(FuseDriver PUBLIC FuseImport FuseKernels FusePipelines)
 set_source_files_properties(CommandLine.cpp PROPERTIES
