@@ -29,12 +29,30 @@ public:
 
   Body run(const Body &side, bool isSourceSide) {
     isSource = isSourceSide;
+    counts.clear();
     Body expanded;
-    addBody(side, {}, expanded);
+    if (expansion.charge(countStatements(side, 1)))
+      addBody(side, {}, expanded);
     return expanded;
   }
 
 private:
+  /// Counts ahead of the work, in time linear in the rule as written.
+  size_t countStatements(const Body &body, unsigned level) {
+    if (level > maxBlockDepth)
+      return 0;
+    if (auto found = counts.find(&body); found != counts.end())
+      return found->second;
+    size_t count = body.size();
+    for (const Statement &statement : body) {
+      for (const Body &block : statement.blocks)
+        count += countStatements(block, level + 1);
+      if (statement.fragment)
+        count += countStatements(statement.fragment->body, level + 1);
+    }
+    return counts[&body] = std::min<size_t>(count, maxExpandedTerms + 1);
+  }
+
   void addBody(const Body &body, const Frame &frame, Body &out) {
     llvm::SaveAndRestore nested(depth, depth + 1);
     for (const Statement &statement : body) {
@@ -48,7 +66,7 @@ private:
   }
 
   static size_t getSize(const Statement &statement, const Frame &frame) {
-    size_t size = 1;
+    size_t size = 0;
     forEachExpr(statement, [&](const Expr &expr) {
       walkExpr(expr, [&](const Expr &part) {
         auto found = frame.names.find(getKey(part));
@@ -169,6 +187,7 @@ private:
   Rule &rule;
   Expansion &expansion;
   llvm::StringMap<unsigned> numUses;
+  DenseMap<const Body *, size_t> counts;
   bool isSource = true;
   unsigned depth = 0;
 };

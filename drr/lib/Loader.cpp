@@ -5,6 +5,7 @@
 
 #include "Diagnostics.h"
 #include "Forms.h"
+#include "Spelling.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
@@ -103,7 +104,10 @@ private:
     } else if (Fragment *fragment = pending.lookup(use.op)) {
       finish(*fragment);
     } else if (isComplete) {
-      errors.error(use.loc) << "unknown native or fragment '" << use.op << "'";
+      auto known = llvm::to_vector(table.keys());
+      llvm::append_range(known, pending.keys());
+      errors.error(use.loc) << "unknown native or fragment '" << use.op << "'"
+                            << suggest(use.op, known);
     }
     return table.lookup(use.op);
   }

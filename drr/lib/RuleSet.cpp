@@ -10,6 +10,33 @@
 using namespace mlir;
 using namespace fuse::drr;
 
+namespace {
+
+/// While it lives, passes on each of this thread's diagnostics only once, and
+/// says which variant one belongs to unless the first has it.
+class VariantDiagnostics {
+public:
+  explicit VariantDiagnostics(MLIRContext *context)
+      : handler(context, [this, owner = std::this_thread::get_id()](
+                             Diagnostic &diagnostic) {
+          if (std::this_thread::get_id() != owner)
+            return failure();
+          if (!seen[diagnostic.getLocation()].insert(diagnostic.str()).second)
+            return success();
+          if (!variant.empty())
+            diagnostic.attachNote() << "in the variant: " << variant;
+          return failure();
+        }) {}
+
+  std::string variant;
+
+private:
+  DenseMap<Location, llvm::StringSet<>> seen;
+  ScopedDiagnosticHandler handler;
+};
+
+} // namespace
+
 struct RuleSet::Impl {
   Impl(MLIRContext *context, NativeRegistry natives)
       : context(context), natives(std::move(natives)),
@@ -66,7 +93,13 @@ LogicalResult RuleSet::Impl::add(Rule rule, size_t &numTerms) {
 
   Expansion expansion(rule, errors, numTerms);
   SmallVector<std::shared_ptr<const CompiledRule>> variants;
-  for (Rule &variant : expandRule(std::move(rule), expansion)) {
+  std::vector<Rule> forms = expandRule(std::move(rule), expansion);
+  std::optional<VariantDiagnostics> diagnostics;
+  if (forms.size() > 1 || (forms.size() == 1 && forms[0].rounds))
+    diagnostics.emplace(context);
+  for (Rule &variant : forms) {
+    if (!variants.empty())
+      diagnostics->variant = variant.variant;
     dropAbsentResults(variant);
     auto compile = variant.rounds ? compileRepeating : compileRule;
     variants.push_back(compile(std::move(variant), context, natives, ops));

@@ -5,6 +5,7 @@
 
 #include "Expansion.h"
 
+#include "Spelling.h"
 #include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
@@ -45,6 +46,7 @@ public:
   }
 
   std::vector<Selection> run() {
+    checkTestedNames();
     std::vector<Selection> selections;
     do {
       if (select())
@@ -76,6 +78,33 @@ private:
   struct Choice {
     unsigned taken, count;
   };
+
+  /// A test for `none` folds away, and the compiler never sees a slip in it.
+  void checkTestedNames() {
+    llvm::StringSet<> known = binders;
+    walkStatements(rule.result, [&](const Statement &statement) {
+      for (const ValueRef &result : statement.results)
+        walkExpr(result.expr,
+                 [&](const Expr &name) { known.insert(name.text); });
+    });
+    forEachExprOfRule(rule, [&](const Expr &expr) {
+      walkExpr(expr, [&](const Expr &test) {
+        if (test.kind != Kind::Coalesce && test.kind != Kind::Equal &&
+            test.kind != Kind::NotEqual)
+          return;
+        for (size_t side : {0, 1}) {
+          const Expr &name = test.operands[side];
+          bool isTested = test.kind == Kind::Coalesce
+                              ? side == 0
+                              : test.operands[1 - side].isNone();
+          if (isTested && name.kind == Kind::Name && !known.contains(name.text))
+            expansion.fail(name.loc, "unknown name '" + name.text + "'" +
+                                         suggest(name.text, llvm::to_vector(
+                                                                known.keys())));
+        }
+      });
+    });
+  }
 
   unsigned choose(unsigned count) {
     if (numChosen == choices.size())
@@ -133,8 +162,9 @@ private:
       if (part.kind == Kind::Name && binders.contains(part.text))
         settlePresence(part);
       else if (part.kind == Kind::Name && !flags.contains(part.text))
-        expansion.fail(part.loc, "unknown flag '" + part.text +
-                                     "'; declare it in 'flags(...)'");
+        expansion.fail(part.loc,
+                       "'flags(...)' does not declare '" + part.text + "'" +
+                           suggest(part.text, llvm::to_vector(flags.keys())));
     });
     std::optional<bool> known = getFolded(condition).getBool();
     if (!known && !expansion.hasFailed())

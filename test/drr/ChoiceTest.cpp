@@ -2,7 +2,10 @@
 
 #include "LanguageFixture.h"
 #include "fuse/drr/RuleBuilder.h"
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
+
+#include <fstream>
 
 using namespace fuse::drr;
 using testing::HasSubstr;
@@ -132,7 +135,10 @@ TEST_F(ChoiceTest, MistakesAreReportedOnce) {
                          source, result)
         .str();
   };
-  expectError(makeRule("y = t.b(a) if g"), "unknown flag 'g'");
+  expectError(makeRule("y = t.b(a) if g"), "does not declare 'g'");
+  expectError(makeRule("y = t.b(a, mask)", "y = t.c(x) if msak != none"),
+              "unknown name 'msak'; did you mean 'mask'?");
+  expectError(makeRule("y = math.sine(a)"), "unknown op 'math.sine'");
   expectError(makeRule("y = t.b(a) if 1 < 2"), "may only test flags");
   expectError(makeRule("y = t.b(a) where $c > 0"), "'$c' may be absent");
   expectError(makeRule("y = t.b(a)", "y = t.c(x) {n = 2 * $c}"),
@@ -164,6 +170,23 @@ TEST_F(ChoiceTest, LimitsAreRefused) {
   expectError("rule R { source {" + nested, "blocks nest more than 32 deep");
   expectError(fragments + " rule R { source { F30(x) } result {} }",
               "expands to more than");
+}
+
+TEST_F(ChoiceTest, IncludesNestOnlySoDeep) {
+  llvm::SmallString<128> folder;
+  ASSERT_FALSE(llvm::sys::fs::createUniqueDirectory("includes", folder));
+  auto getPath = [&](unsigned index) {
+    return (folder + "/" + llvm::Twine(index)).str();
+  };
+  for (unsigned index = 0; index <= maxIncludeDepth + 1; ++index) {
+    std::ofstream file(getPath(index));
+    if (index > 0)
+      file << "include \"" << index - 1 << "\"";
+  }
+  EXPECT_TRUE(succeeded(rules.addFile(getPath(maxIncludeDepth)))) << errors;
+  EXPECT_TRUE(failed(RuleSet(&context).addFile(getPath(maxIncludeDepth + 1))));
+  EXPECT_THAT(errors, HasSubstr("includes nest more than 16 deep"));
+  EXPECT_FALSE(llvm::sys::fs::remove_directories(folder));
 }
 
 TEST_F(ChoiceTest, ParsingResumesAtTheNextRule) {
