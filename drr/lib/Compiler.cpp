@@ -8,6 +8,7 @@
 #include "mlir/IR/OpDefinition.h"
 #include "mlir/Interfaces/InferTypeOpInterface.h"
 #include "llvm/ADT/IntEqClasses.h"
+#include "llvm/ADT/StringSet.h"
 
 using namespace mlir;
 using namespace fuse::drr;
@@ -25,6 +26,13 @@ static bool isValueName(const Expr &expr) {
 
 static bool isStated(const TypeSpec &type) {
   return type.shape || type.element || type.whole;
+}
+
+/// Leaves out the operands or results that are `none`.
+template <typename Refs>
+static auto getPresent(Refs &refs) {
+  return llvm::make_filter_range(
+      refs, [](const ValueRef &ref) { return !ref.expr.isNone(); });
 }
 
 /// Gives each value one segment, and the first segment any surplus.
@@ -48,7 +56,9 @@ public:
         errors(context, form.file, form.loc), scope(rule, natives, errors) {}
 
   bool run() {
-    if (std::max(form.source.size(), form.result.size()) > maxStatements) {
+    // The IR decides how many rounds a repeating rule has.
+    if (!form.rounds &&
+        std::max(form.source.size(), form.result.size()) > maxStatements) {
       errors.error(form.loc) << "a source or result holds at most "
                              << maxStatements << " statements";
       return false;
@@ -163,7 +173,7 @@ private:
   void defineSourceValues(Statement &statement,
                           llvm::StringMap<unsigned> &defined) {
     SmallVector<unsigned, 4> slots;
-    for (ValueRef &result : statement.results) {
+    for (ValueRef &result : getPresent(statement.results)) {
       slots.push_back(define(result.expr, defined));
       addTypeConditions(slots.back(), result.type);
     }
@@ -184,9 +194,8 @@ private:
   }
 
   void compileSourceOp(Statement &statement, SourceOp &op) {
-    for (ValueRef &operand : statement.operands)
-      if (!operand.expr.isNone())
-        op.operands.push_back(compileSourceOperand(operand));
+    for (ValueRef &operand : getPresent(statement.operands))
+      op.operands.push_back(compileSourceOperand(operand));
     for (NamedExpr &named : statement.attributes)
       patterns.emplace_back(&named.value, false);
     compileOp(statement, op, /*isSource=*/true);
@@ -211,9 +220,9 @@ private:
            llvm::concat<const unsigned>(op.operands, op.results))
         linked.join(slot, last);
     }
+    linked.compress();
     for (auto [index, op] : llvm::enumerate(rule.source)) {
-      if (linked.findLeader(rule.values.size() + index) ==
-          linked.findLeader(last))
+      if (linked[rule.values.size() + index] == linked[last])
         continue;
       auto statements = llvm::reverse(form.source);
       errors.error(op.loc)
@@ -241,8 +250,11 @@ private:
     rule.numSourceValues = rule.values.size();
     checkConnected();
 
+    DenseSet<unsigned> read;
+    for (const SourceOp &reader : rule.source)
+      read.insert_range(reader.operands);
     for (auto [slot, loc] : namedConstants)
-      if (!isReadBy(rule.source, slot))
+      if (!read.contains(slot))
         errors.error(loc) << "no source op reads this constant";
     for (auto [pattern, isShape] : patterns)
       scope.declare(*pattern, isShape);
@@ -257,14 +269,6 @@ private:
                : std::nullopt;
   }
 
-  bool isRedefined(StringRef name) const {
-    return llvm::any_of(form.result, [&](const Statement &statement) {
-      return llvm::any_of(statement.results, [&](const ValueRef &result) {
-        return result.expr.text == name;
-      });
-    });
-  }
-
   unsigned compileResultOperand(const ValueRef &operand) {
     const Expr &name = operand.expr;
     if (name.kind != Kind::Name || isStated(operand.type)) {
@@ -275,7 +279,7 @@ private:
     if (auto found = resultValues.find(name.text); found != resultValues.end())
       return found->second;
     std::optional<unsigned> slot = findSourceValue(name);
-    if (isRedefined(name.text))
+    if (resultNames.contains(name.text))
       errors.error(name.loc)
           << "the result reads '" << name.text << "' before it defines it";
     else if (!slot)
@@ -318,9 +322,8 @@ private:
 
   void compileResultOp(Statement &statement) {
     ResultOp &op = rule.result.emplace_back();
-    for (const ValueRef &operand : statement.operands)
-      if (!operand.expr.isNone())
-        op.operands.push_back(compileResultOperand(operand));
+    for (const ValueRef &operand : getPresent(statement.operands))
+      op.operands.push_back(compileResultOperand(operand));
     for (NamedExpr &named : statement.attributes)
       scope.resolveExpr(named.value);
     for (ValueRef &result : statement.results) {
@@ -333,7 +336,7 @@ private:
         errors.error(result.expr.loc)
             << "a new value's type needs both a shape and 'of' its elements";
     }
-    for (const ValueRef &result : statement.results) {
+    for (const ValueRef &result : getPresent(statement.results)) {
       op.results.push_back(define(result.expr, resultValues));
       op.types.push_back(
           {&result.type, replace(result.expr, op.results.back())});
@@ -352,7 +355,8 @@ private:
                               "adapter to build";
     if (name.hasInterface<InferTypeOpInterface>())
       return;
-    for (auto [result, type] : llvm::zip_equal(statement.results, op.types))
+    for (auto [result, type] :
+         llvm::zip_equal(getPresent(statement.results), op.types))
       if (!type.replaced && !isStated(*type.stated))
         errors.error(result.expr.loc)
             << "'" << statement.op
@@ -361,6 +365,9 @@ private:
   }
 
   void compileResult() {
+    for (const Statement &statement : form.result)
+      for (const ValueRef &result : statement.results)
+        resultNames.insert(result.expr.text);
     for (Statement &statement : form.result) {
       if (statement.keep)
         errors.error(statement.loc) << "only a source op can be marked 'keep'";
@@ -373,10 +380,16 @@ private:
     if (hasUnknownRead)
       return;
 
+    DenseSet<unsigned> read;
+    for (const ResultOp &op : rule.result)
+      read.insert_range(op.operands);
+    for (const ValueSlot &value : rule.values)
+      if (value.replacement)
+        read.insert(*value.replacement);
     for (const ResultOp &op : rule.result) {
       for (unsigned slot : op.results) {
         StringRef name = rule.values[slot].name;
-        if (!name.empty() && !rule.isReadByResult(slot))
+        if (!name.empty() && !read.contains(slot))
           errors.error(op.loc)
               << "'" << name
               << "' replaces nothing in the source, and nothing reads it"
@@ -402,6 +415,8 @@ private:
   SmallVector<std::pair<Expr *, bool>> patterns;
   SmallVector<std::pair<unsigned, SourceLoc>> namedConstants;
   llvm::StringMap<unsigned> resultValues;
+  /// All that the result defines, sooner or later.
+  llvm::StringSet<> resultNames;
   bool hasUnknownRead = false;
 };
 

@@ -19,7 +19,8 @@ public:
   /// Parts of a C++ rule have no place of their own, and get the fallback.
   mlir::Location getLocation(SourceLoc loc) const {
     loc = loc.line ? loc : fallback;
-    return mlir::FileLineColLoc::get(context, file, loc.line, loc.column);
+    return mlir::FileLineColLoc::get(
+        context, loc.file ? loc.file.getValue() : file, loc.line, loc.column);
   }
 
   mlir::InFlightDiagnostic error(SourceLoc loc) {

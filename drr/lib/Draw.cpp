@@ -188,6 +188,9 @@ static std::string getTitle(const RuleSummary &summary) {
   if (summary.variants.size() > 1)
     title += "\nthe fullest of " + std::to_string(summary.variants.size()) +
              " variants; others lack the dashed ops";
+  if (rule.rounds)
+    title += "\nrepeats; drawn with the least number of rounds, " +
+             std::to_string(rule.rounds->least);
   return title;
 }
 
