@@ -5,6 +5,7 @@ add_subdirectory(sim)
 
 if(FUSE_BUILD_COMPILER)
   add_subdirectory(dialect)
+  add_subdirectory(docs)
   add_subdirectory(drr)
   add_subdirectory(e2e)
 
