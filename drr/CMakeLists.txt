@@ -3,10 +3,12 @@ add_library(FuseDRR STATIC
   lib/Compiler.cpp
   lib/Conditions.cpp
   lib/Datum.cpp
+  lib/DecisionTree.cpp
   lib/DiagnosticBatch.cpp
   lib/Dimensions.cpp
   lib/Draw.cpp
   lib/Driver.cpp
+  lib/Effects.cpp
   lib/Evaluate.cpp
   lib/Expansion.cpp
   lib/Explain.cpp
@@ -35,8 +37,8 @@ add_library(FuseDRR STATIC
   lib/Repetition.cpp
   lib/ResultBuilder.cpp
   lib/Rewriter.cpp
-  lib/RoundSearch.cpp
   lib/Rounds.cpp
+  lib/RoundSearch.cpp
   lib/RuleBuilder.cpp
   lib/RuleIndex.cpp
   lib/RuleSet.cpp
@@ -46,8 +48,10 @@ add_library(FuseDRR STATIC
   lib/SourceAnalysis.cpp
   lib/Spelling.cpp
   lib/Subsumption.cpp
+  lib/Sweep.cpp
   lib/Types.cpp
   lib/Unroll.cpp
+  lib/UserIndex.cpp
   lib/Variant.cpp)
 target_include_directories(FuseDRR PUBLIC include)
 fuse_use_mlir(FuseDRR)

@@ -34,6 +34,8 @@ Datum fuse::drr::readScalar(Attribute attr) {
   Type element = splat.getElementType();
   if (element.isIntOrIndex())
     return readInteger(splat.getSplatValue<APInt>(), element, attr);
+  if (element.isF32())
+    return Datum::of<double>(splat.getSplatValue<float>(), attr);
   if (isa<FloatType>(element))
     return readFloat(splat.getSplatValue<APFloat>(), attr);
   return {};

@@ -13,6 +13,8 @@ struct ValueSlot {
   std::string name;
   /// The source op that defines it.
   std::optional<unsigned> producer;
+  /// How many operands of the source's ops it is.
+  unsigned numReads = 0;
   /// The slot that takes over its uses.
   std::optional<unsigned> replacement;
 };
@@ -83,6 +85,12 @@ struct MatchStep {
 };
 
 using MatchPlan = llvm::SmallVector<MatchStep, 0>;
+
+/// The anchor's step, and those that find the ops that feed it.
+inline llvm::ArrayRef<MatchStep> getUpstreamSteps(const MatchPlan &plan) {
+  return llvm::ArrayRef(plan).take_until(
+      [](const MatchStep &step) { return step.kind == MatchStep::Kind::User; });
+}
 
 template <typename Ops>
 bool isReadBy(const Ops &readers, unsigned slot) {

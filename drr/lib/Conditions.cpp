@@ -5,6 +5,7 @@
 #include "Matcher.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "mlir/Interfaces/SideEffectInterfaces.h"
 
 #include <cmath>
 
@@ -14,22 +15,31 @@ using Kind = Expr::Kind;
 using Why = Refusal::Kind;
 using Aspect = ValueCondition::Aspect;
 
-/// No value may vanish while an input or an op that stays still needs it.
+/// Whether the value vanishes, and has more uses than the source shows.
+static bool mayHaveOutsideUser(const Match &match, unsigned slot) {
+  const ValueSlot &info = match.rule->values[slot];
+  return info.producer && match.rule->source[*info.producer].isErased &&
+         !info.replacement &&
+         match.values[slot].hasNUsesOrMore(info.numReads + 1);
+}
+
+/// No value may vanish while an input or an op that stays still needs it. An
+/// unused op needs nothing, and goes with the value.
 static bool checkUses(const Match &match) {
   const CompiledRule &rule = *match.rule;
+  llvm::SmallPtrSet<Operation *, 32> rewritten;
+  for (auto [pattern, op] : llvm::zip_equal(rule.source, match.ops))
+    if (pattern.isRewritten)
+      rewritten.insert(op);
   for (unsigned slot : llvm::seq(rule.numSourceValues)) {
-    const ValueSlot &info = rule.values[slot];
     Value value = match.values[slot];
-    if (!info.producer) {
-      Operation *producer = value.getDefiningOp();
-      for (auto [pattern, op] : llvm::zip_equal(rule.source, match.ops))
-        if (op == producer && pattern.isRewritten)
-          return match.refuse({Why::InputIsRewritten, slot});
-    } else if (rule.source[*info.producer].isErased && !info.replacement) {
+    if (!rule.values[slot].producer &&
+        rewritten.contains(value.getDefiningOp()))
+      return match.refuse({Why::InputIsRewritten, slot});
+    if (mayHaveOutsideUser(match, slot))
       for (Operation *user : value.getUsers())
-        if (!match.isErased(user))
+        if (!match.isErased(user) && !isOpTriviallyDead(user))
           return match.refuse({Why::OutsideUser, slot, {}, user});
-    }
   }
   return true;
 }
@@ -155,7 +165,12 @@ private:
 
 /// An op may fold to a wider number than its result holds. The result's type
 /// decides the value, and how closely it must match.
-Datum fuse::drr::readConstant(Value value) {
+Datum fuse::drr::readConstant(Value value, ReadCache *cache) {
+  Operation *op = value.getDefiningOp();
+  if (!op || op->getNumOperands() != 0)
+    return {};
+  if (cache)
+    return cache->constants.get(op, [&] { return readConstant(value); });
   TypedAttr constant;
   if (!matchPattern(value, m_Constant(&constant)))
     return {};
@@ -174,7 +189,7 @@ static bool bindValue(const ValueCondition &condition, Unifier &unifier,
       pattern.kind == Kind::Value ? match.values[pattern.slot] : Value();
   switch (condition.aspect) {
   case Aspect::Constant:
-    return unifier.bind(pattern, readConstant(value));
+    return unifier.bind(pattern, readConstant(value, match.cache));
   case Aspect::Shape:
     return unifier.bind(pattern, match.getShape(value));
   case Aspect::ElementType:
@@ -195,11 +210,25 @@ Datum fuse::drr::readAttribute(const OpInfo &info, Operation *op,
                                const AttrInfo &attr, DatumArena &arena) {
   Attribute stored = info.getAttribute(op, attr);
   // A constant's splat is a number here, as it is for an operand.
-  if (isa_and_present<SplatElementsAttr>(stored) &&
-      op->hasTrait<OpTrait::ConstantLike>())
+  if (info.isConstant && isa_and_present<SplatElementsAttr>(stored))
     if (Datum scalar = readScalar(stored); scalar.isValid())
       return scalar;
   return arena.read(stored);
+}
+
+/// The refusal is set before each binding, which may fail only later.
+static bool bindAttributes(Match &match, unsigned index, Unifier &unifier) {
+  if (!checkUnmentioned(match, index))
+    return false;
+  const SourceOp &pattern = match.rule->source[index];
+  for (const auto &[attr, expr] : pattern.attributes) {
+    match.refusal = {Why::Attribute, index, attr.name};
+    if (expr->kind != Kind::Wildcard &&
+        !unifier.bind(*expr, readAttribute(*pattern.info, match.ops[index],
+                                           attr, match.getArena())))
+      return false;
+  }
+  return true;
 }
 
 bool fuse::drr::checkConditions(Match &match) {
@@ -209,28 +238,54 @@ bool fuse::drr::checkConditions(Match &match) {
 
   match.unbindVariables();
   Unifier unifier(match);
-  // The refusal is set before each binding, which may fail only later.
   for (unsigned index : llvm::seq(rule.conditions.size())) {
     match.refusal = {Why::Condition, index};
     if (!bindValue(rule.conditions[index], unifier, match))
       return false;
   }
-  for (unsigned index : llvm::seq(rule.source.size())) {
-    if (!checkUnmentioned(match, index))
+  for (unsigned index : llvm::seq(rule.source.size()))
+    if (!bindAttributes(match, index, unifier))
       return false;
-    const SourceOp &pattern = rule.source[index];
-    for (auto [attr, expr] : pattern.attributes) {
-      match.refusal = {Why::Attribute, index, attr.name};
-      if (expr->kind != Kind::Wildcard &&
-          !unifier.bind(*expr, readAttribute(*pattern.info, match.ops[index],
-                                             attr, match.getArena())))
-        return false;
-    }
-  }
   if (!unifier.compareDeferred())
     return false;
   for (unsigned index : llvm::seq(rule.form.constraints.size()))
     if (evaluate(rule.form.constraints[index], match).as<bool>() != true)
       return match.refuse({Why::Constraint, index});
+  return true;
+}
+
+static bool hasSurplusUses(const Match &match, unsigned slot) {
+  if (!match.values[slot] || !mayHaveOutsideUser(match, slot))
+    return false;
+  unsigned numUses = 0;
+  return llvm::any_of(match.values[slot].getUsers(), [&](Operation *user) {
+    return !isOpTriviallyDead(user) &&
+           ++numUses > match.rule->values[slot].numReads;
+  });
+}
+
+/// Only the whole match tells what is known of a dynamic size.
+static bool isDecidedAlone(const ValueCondition &condition, Value value) {
+  if (!value || condition.pattern->kind == Kind::Value)
+    return false;
+  auto shaped = dyn_cast<ShapedType>(value.getType());
+  return condition.aspect != Aspect::Shape || !shaped ||
+         shaped.hasStaticShape();
+}
+
+bool fuse::drr::checkFoundPart(Match &match) {
+  const CompiledRule &rule = *match.rule;
+  for (unsigned slot : llvm::seq(rule.numSourceValues))
+    if (hasSurplusUses(match, slot))
+      return false;
+  match.unbindVariables();
+  Unifier unifier(match);
+  for (const ValueCondition &condition : rule.conditions)
+    if (isDecidedAlone(condition, match.values[condition.value]) &&
+        !bindValue(condition, unifier, match))
+      return false;
+  for (unsigned index : llvm::seq(rule.source.size()))
+    if (match.ops[index] && !bindAttributes(match, index, unifier))
+      return false;
   return true;
 }

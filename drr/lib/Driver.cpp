@@ -1,11 +1,15 @@
-// The engine's own greedy driver. A sweep tries every op, last to first. Then
-// rounds try just the ops near a change, so that a chain of rewrites that
-// enable one another costs no sweep each. A phase ends with a sweep that
-// changes nothing, which proves the fixed point.
+// The engine's own greedy driver. It takes each isolated region through the
+// phases. A phase sweeps the region once, last op first. From then on a match
+// can only be near a change, or at an op where the decision tree left a
+// candidate, so the phase goes back to just those until none can be rewritten.
+
+#include "Driver.h"
 
 #include "Diagnostics.h"
+#include "Matcher.h"
 #include "Rewriter.h"
-#include "RuleIndex.h"
+#include "Sweep.h"
+#include "UserIndex.h"
 #include "mlir/Interfaces/SideEffectInterfaces.h"
 
 #include <set>
@@ -16,6 +20,22 @@ using namespace fuse::drr;
 /// More rewrites than this count as a loop.
 constexpr uint64_t baseBudget = 10'000;
 constexpr uint64_t budgetPerOp = 64;
+
+static void forEachOp(Region &region, function_ref<void(Operation *)> visit) {
+  Sweep sweep(region);
+  while (Operation *op = sweep.next())
+    visit(op);
+}
+
+/// Whether `larger` has more ops than `match`, with all that that rewrites.
+static bool contains(const Match &larger, const Match &match) {
+  llvm::SmallPtrSet<Operation *, 32> ops(llvm::from_range, larger.ops);
+  for (auto [pattern, op] : llvm::zip_equal(match.rule->source, match.ops))
+    if (pattern.isRewritten && !ops.contains(op))
+      return false;
+  return larger.ops.size() > match.ops.size() ||
+         larger.rule->benefit > match.rule->benefit;
+}
 
 namespace {
 
@@ -28,6 +48,8 @@ public:
   }
 
   void remove(Operation *op) {
+    if (indices.empty())
+      return;
     if (auto found = indices.find(op); found != indices.end()) {
       ops[found->second] = nullptr;
       indices.erase(found);
@@ -45,173 +67,312 @@ public:
     return nullptr;
   }
 
+  bool empty() const { return indices.empty(); }
+
 private:
   SmallVector<Operation *> ops;
   DenseMap<Operation *, size_t> indices;
 };
 
-class Driver : RewriterBase::Listener {
+class Driver : RewriterBase::ForwardingListener {
 public:
-  Driver(Operation *root, const RuleIndex &index, const ApplyOptions &options)
-      : root(root), index(index), options(options),
-        rewriter(root->getContext(), this), lastFired(index.rules.size()) {}
-
-  FailureOr<uint64_t> run() {
-    std::set<unsigned> phases;
+  Driver(MLIRContext *context, const RuleIndex &index,
+         const ApplyOptions &options, OpBuilder::Listener *host)
+      : ForwardingListener(host), index(index), options(options),
+        rewriter(context, this), lastFired(index.rules.size()) {
     for (const RuleIndex::Entry &entry : index.rules) {
       enabled.push_back(options.enables(entry.rule->form));
       if (enabled.back())
         phases.insert(entry.phase);
     }
+    attempt.users = probe.users = &users;
+    attempt.cache = probe.cache = &cache;
+  }
+
+  /// Appends to `isolated` the isolated ops that are left in the region.
+  LogicalResult run(Region &newRegion, SmallVectorImpl<Operation *> &isolated) {
+    region = &newRegion;
+    order = OpOrder(OpOrder::Extent::Blocks);
+    numBeforeRegion = numRewrites;
+    budget = 0;
+    growth = 0;
     for (unsigned next : phases) {
       phase = next;
       if (failed(runPhase()))
         return failure();
     }
-    return numRewrites;
+    while (Operation *op = nested.pop())
+      isolated.push_back(op);
+    return success();
   }
+
+  void eraseAllUnused(Region &newRegion) {
+    region = &newRegion;
+    forEachOp(*region, [&](Operation *op) {
+      if (op->use_empty())
+        maybeUnused.push(op);
+    });
+    eraseUnused();
+  }
+
+  uint64_t getNumRewrites() const { return numRewrites; }
 
 private:
   LogicalResult runPhase() {
-    uint64_t numBeforeSweep = 0;
-    do {
-      numBeforeSweep = numRewrites;
-      for (std::vector<Operation *> ops = collectAll(); !ops.empty();
-           ops = collectNearChanges())
-        if (failed(visitInReverse(ops)))
-          return failure();
-    } while (numRewrites != numBeforeSweep);
+    users.clear();
+    uint64_t numBeforeRetry = numRewrites;
+    isSweeping = true;
+    sweep = Sweep(*region);
+    while (Operation *op = sweep.next()) {
+      if (isIsolated(op))
+        nested.push(op);
+      if (failed(visit(op)))
+        return failure();
+    }
+    isSweeping = false;
+    while (numRewrites != numBeforeRetry) {
+      numBeforeRetry = numRewrites;
+      users.clear();
+      collectAgain(/*withRefused=*/true);
+      for (; !pending.empty(); collectAgain(/*withRefused=*/false))
+        while (Operation *op = pending.pop())
+          if (failed(visit(op)))
+            return failure();
+    }
+    refused = {};
     return success();
   }
 
-  bool isAnchor(Operation *op) const {
-    return op != root && index.candidates.contains(op->getName());
-  }
-
-  std::vector<Operation *> collectAll() {
-    std::vector<Operation *> ops;
-    uint64_t numOps = 0;
-    root->walk([&](Operation *op) {
-      ++numOps;
-      if (isAnchor(op))
-        ops.push_back(op);
-    });
-    if (budget == 0)
-      budget = baseBudget + budgetPerOp * numOps;
-    return ops;
-  }
-
-  /// A match that holds a changed op is anchored at it or a little below it.
-  std::vector<Operation *> collectNearChanges() {
-    llvm::SetVector<Operation *> near;
-    while (Operation *op = changed.pop())
-      near.insert(op);
-    size_t expanded = 0;
-    for (size_t depth = 1; depth < index.maxSourceSize; ++depth)
-      for (size_t end = near.size(); expanded < end; ++expanded)
-        if (index.innerOps.contains(near[expanded]->getName()))
-          near.insert_range(near[expanded]->getUsers());
-
-    std::vector<std::pair<uint64_t, Operation *>> anchors;
-    for (Operation *op : near) {
-      if (!isAnchor(op))
-        continue;
-      order.cover(op);
-      anchors.emplace_back(order.getPosition(op), op);
-    }
-    llvm::stable_sort(anchors, llvm::less_first());
-    auto ops = llvm::make_second_range(anchors);
-    return {ops.begin(), ops.end()};
-  }
-
-  LogicalResult visitInReverse(ArrayRef<Operation *> ops) {
-    erased = {};
-    for (Operation *op : llvm::reverse(ops)) {
-      if (erased.contains(op) || !rewriteAt(op))
-        continue;
-      while (Operation *unused = maybeUnused.pop())
-        if (isOpTriviallyDead(unused))
-          rewriter.eraseOp(unused);
-      if (numRewrites > budget)
-        return reportLoop();
-    }
-    return success();
-  }
-
-  bool rewriteAt(Operation *op) {
-    Location loc = op->getLoc();
-    for (auto [id, plan] : index.candidates.find(op->getName())->second) {
+  /// Tries the candidates that are on, until `accept` takes a match. An op that
+  /// has some but yields no such match is noted as refused.
+  template <typename Accept>
+  bool findAt(Operation *op, Match &match, Accept accept) {
+    bool hasCandidate = false;
+    for (auto [id, plan] : index.findCandidates(op, &cache)) {
       const RuleIndex::Entry &entry = index.rules[id];
-      if (entry.phase <= phase && enabled[id] &&
-          ruleRewriter.apply(*entry.rule, *plan, op)) {
-        lastFired[id] = ++numRewrites;
-        if (options.onRewrite)
-          options.onRewrite(entry.rule->form, loc);
+      if (entry.phase > phase || !enabled[id])
+        continue;
+      hasCandidate = true;
+      if (findAnyMatch(
+              *entry.rule, *plan, op, match,
+              [&, id = id](Match &found) { return accept(id, found); }))
         return true;
-      }
     }
+    if (hasCandidate)
+      refused.push(op);
     return false;
+  }
+
+  /// Only the ops that now match are put in order, since that may take
+  /// numbering their block.
+  void collectAgain(bool withRefused) {
+    RuleIndex::OpSet ops;
+    while (Operation *op = changed.pop())
+      ops.insert(op);
+    index.addDownstream(ops, index.maxSourceSize);
+    while (Operation *op = withRefused ? refused.pop() : nullptr)
+      ops.insert(op);
+
+    SmallVector<std::pair<uint64_t, Operation *>> ready;
+    for (Operation *op : ops)
+      if (findAt(op, probe, [](unsigned, Match &) { return true; }))
+        ready.emplace_back(0, op);
+    if (ready.size() > 1) {
+      for (auto &[position, op] : ready)
+        position = order.getPositionInBlock(op);
+      llvm::stable_sort(ready, llvm::less_first());
+    }
+    for (Operation *op : llvm::make_second_range(ready))
+      pending.push(op);
+  }
+
+  /// Applies the first rule that can be. If that would destroy a larger match,
+  /// it goes to that instead, and the op is tried again later.
+  LogicalResult visit(Operation *op) {
+    SmallVector<Operation *, 4> waiting;
+    while (true) {
+      Operation *larger = nullptr;
+      if (!findAt(op, attempt, [&](unsigned id, Match &match) {
+            larger = findLarger(match, op, waiting);
+            return larger || rewrite(id, match, op);
+          }))
+        return success();
+      if (!larger)
+        break;
+      waiting.push_back(op);
+      changed.push(op);
+      op = larger;
+    }
+    eraseUnused();
+    return isOverBudget() ? reportLoop() : success();
+  }
+
+  /// A larger match that is anchored further down has had its turn, but may
+  /// have been completed by a rewrite since.
+  Operation *findLarger(const Match &match, Operation *anchor,
+                        ArrayRef<Operation *> waiting) {
+    size_t numRewritten = llvm::count_if(
+        match.rule->source, [](const SourceOp &op) { return op.isRewritten; });
+    // Each step downstream adds an op to those of `match`.
+    if (numRewritten >= index.maxSourceSize ||
+        (isSweeping && refused.empty() && changed.empty()))
+      return nullptr;
+    RuleIndex::OpSet ops;
+    ops.insert(anchor);
+    index.addDownstream(ops, index.maxSourceSize - numRewritten);
+    for (Operation *op : llvm::reverse(ops.getArrayRef().drop_front())) {
+      // Only in a graph region can the way downstream lead back.
+      if (!llvm::is_contained(waiting, op) &&
+          findAt(op, probe, [&](unsigned, Match &other) {
+            return contains(other, match) && ruleRewriter.canRewrite(other, op);
+          }))
+        return op;
+    }
+    return nullptr;
+  }
+
+  bool rewrite(unsigned id, Match &match, Operation *anchor) {
+    // A retry of all that was refused follows the sweep anyway. Later,
+    // following each change spares a retry for each link of a chain of rewrites
+    // that enable one another.
+    tracksChanges = !isSweeping || index.canMakeCandidates(*match.rule);
+    Location loc = anchor->getLoc();
+    bool stays = !match.isErased(anchor);
+    if (!ruleRewriter.rewrite(match, anchor))
+      return false;
+    if (stays)
+      changed.push(anchor);
+    lastFired[id] = ++numRewrites;
+    if (options.onRewrite)
+      options.onRewrite(index.rules[id].rule->form, loc);
+    return true;
+  }
+
+  /// Counts the region's ops only once their number matters.
+  bool isOverBudget() {
+    uint64_t spent = numRewrites - numBeforeRegion;
+    if (spent <= baseBudget)
+      return false;
+    if (budget == 0) {
+      int64_t numOps = -growth;
+      forEachOp(*region, [&](Operation *) { ++numOps; });
+      budget = baseBudget + budgetPerOp * std::max<int64_t>(numOps, 0);
+    }
+    return spent > budget;
+  }
+
+  void eraseUnused() {
+    while (Operation *op = maybeUnused.pop())
+      if (isOpTriviallyDead(op))
+        rewriter.eraseOp(op);
   }
 
   /// Blames the rules that were still firing in the budget's second half.
   LogicalResult reportLoop() const {
     SmallVector<const Rule *> rules;
     for (auto [entry, time] : llvm::zip_equal(index.rules, lastFired))
-      if (time > budget / 2)
+      if (time > numBeforeRegion + budget / 2)
         rules.push_back(&entry.rule->form);
-    InFlightDiagnostic error = emitError(root->getLoc())
+    rules.erase(llvm::unique(rules,
+                             [](const Rule *lhs, const Rule *rhs) {
+                               return lhs->name == rhs->name &&
+                                      lhs->file == rhs->file;
+                             }),
+                rules.end());
+    InFlightDiagnostic error = emitError(region->getLoc())
                                << "the rules loop, with no fixed point after "
                                << budget << " rewrites: ";
     llvm::interleaveComma(rules, error,
                           [&](const Rule *rule) { error << rule->name; });
     for (const Rule *rule : rules)
-      error.attachNote(
-          ErrorReporter(root->getContext(), rule->file).getLocation(rule->loc))
+      error.attachNote(ErrorReporter(region->getContext(), rule->file)
+                           .getLocation(rule->loc))
           << "'" << rule->name << "' is defined here";
     return error;
   }
 
   void notifyOperationInserted(Operation *op,
                                OpBuilder::InsertPoint previous) override {
+    ForwardingListener::notifyOperationInserted(op, previous);
     order.notifyInserted(op);
-    changed.push(op);
-    if (!previous.isSet())
+    if (previous.isSet()) {
+      sweep.notifyMoved(op, previous);
+    } else {
+      ++growth;
+      users.notifyOperands(op);
       maybeUnused.push(op);
+    }
+    // The sweep may miss the op, and its body.
+    auto note = [&](Operation *missed) {
+      changed.push(missed);
+      if (isIsolated(missed))
+        nested.push(missed);
+    };
+    if (tracksChanges || previous.isSet() || op->getNumRegions() != 0)
+      note(op);
+    if (!isIsolated(op))
+      for (Region &body : op->getRegions())
+        forEachOp(body, note);
   }
 
-  void notifyOperationModified(Operation *op) override { changed.push(op); }
+  void notifyOperationModified(Operation *op) override {
+    ForwardingListener::notifyOperationModified(op);
+    users.notifyOperands(op);
+    if (tracksChanges)
+      changed.push(op);
+  }
 
   void notifyOperationErased(Operation *op) override {
+    ForwardingListener::notifyOperationErased(op);
     for (Value operand : op->getOperands()) {
       Operation *producer = operand.getDefiningOp();
-      if (producer && root->isProperAncestor(producer)) {
+      if (!producer)
+        continue;
+      bool isLastUser = llvm::all_of(
+          operand.getUsers(), [&](Operation *user) { return user == op; });
+      // Losing a user matters only to a value that has few.
+      bool isChanged = !isSweeping && !operand.hasNUsesOrMore(manyUses);
+      if ((!isLastUser && !isChanged) ||
+          !region->isAncestor(producer->getParentRegion()))
+        continue;
+      if (isChanged)
         changed.push(producer);
+      if (isLastUser)
         maybeUnused.push(producer);
-      }
     }
-    changed.remove(op);
-    maybeUnused.remove(op);
+    --growth;
+    sweep.notifyErased(op);
+    cache.constants.forget(op);
+    for (OpStack *stack : {&pending, &refused, &changed, &maybeUnused, &nested})
+      stack->remove(op);
     order.notifyErased(op);
-    erased.insert(op);
+    users.notifyErased(op);
   }
 
-  Operation *root;
   const RuleIndex &index;
   const ApplyOptions &options;
   /// By rule.
   std::vector<bool> enabled;
+  std::set<unsigned> phases;
   IRRewriter rewriter;
   OpOrder order{OpOrder::Extent::Blocks};
+  UserIndex users;
+  ReadCache cache;
+  Sweep sweep;
   RuleRewriter ruleRewriter{rewriter, order};
+  Match attempt, probe;
 
+  Region *region = nullptr;
   unsigned phase = 0;
-  uint64_t numRewrites = 0;
-  uint64_t budget = 0;
+  bool isSweeping = true;
+  bool tracksChanges = false;
+  uint64_t numRewrites = 0, numBeforeRegion = 0, budget = 0;
+  /// The ops made in this region, less those erased.
+  int64_t growth = 0;
   std::vector<uint64_t> lastFired;
-  OpStack changed, maybeUnused;
-  /// The ops erased during this visit. A new op may reuse an address, but is
-  /// not among those being visited.
-  DenseSet<Operation *> erased;
+  /// The ops to try again now, and those with a candidate that did not apply.
+  OpStack pending, refused;
+  OpStack changed, maybeUnused, nested;
 };
 
 } // namespace
@@ -219,5 +380,20 @@ private:
 FailureOr<uint64_t> fuse::drr::applyToFixedPoint(Operation *root,
                                                  const RuleIndex &index,
                                                  const ApplyOptions &options) {
-  return Driver(root, index, options).run();
+  Driver driver(root->getContext(), index, options, /*host=*/nullptr);
+  SmallVector<Operation *> isolated = {root};
+  for (size_t next = 0; next < isolated.size(); ++next)
+    for (Region &region : isolated[next]->getRegions())
+      if (failed(driver.run(region, isolated)))
+        return failure();
+  return driver.getNumRewrites();
+}
+
+LogicalResult fuse::drr::applyForHost(Region &region, const RuleIndex &index,
+                                      const ApplyOptions &options,
+                                      OpBuilder::Listener *host) {
+  Driver driver(region.getContext(), index, options, host);
+  driver.eraseAllUnused(region);
+  SmallVector<Operation *> leftToHost;
+  return driver.run(region, leftToHost);
 }

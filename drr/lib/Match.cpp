@@ -62,19 +62,32 @@ static FloatType getStorageType(const Datum &number) {
                 : FloatType();
 }
 
+/// Every large double is whole, though nobody means -3.4028235e38 exactly.
+bool fuse::drr::isWhole(double literal) {
+  return literal == std::trunc(literal) && std::abs(literal) < 0x1p53;
+}
+
+static double getEpsilon(FloatType type) {
+  return std::ldexp(1, 1 - static_cast<int>(type.getFPMantissaWidth()));
+}
+
+double fuse::drr::getTolerance(const Datum &stored) {
+  FloatType type = getStorageType(stored);
+  return type ? getEpsilon(type) : 0;
+}
+
 /// Whether `stored` is `wanted`, as nearly as `type` can say it.
 static bool isClose(double stored, FloatType type, double wanted) {
+  if (stored == wanted)
+    return true;
+  if (isWhole(wanted) || std::isinf(wanted))
+    return false;
   APFloat rounded(wanted);
   bool isInexact = false;
   rounded.convert(type.getFloatSemantics(), APFloat::rmNearestTiesToEven,
                   &isInexact);
-  // Every large double is whole, though nobody means -3.4028235e38 exactly.
-  bool isWhole = wanted == std::trunc(wanted) && std::abs(wanted) < 0x1p53;
-  if (isWhole || (!isInexact && !type.isF64()) || std::isinf(wanted))
-    return stored == wanted;
-  double epsilon =
-      std::ldexp(1, 1 - static_cast<int>(type.getFPMantissaWidth()));
-  return std::abs(stored - wanted) <= epsilon * std::abs(wanted);
+  return (isInexact || type.isF64()) &&
+         std::abs(stored - wanted) <= getEpsilon(type) * std::abs(wanted);
 }
 
 static bool areNumbersEqual(const Datum &lhs, const Datum &rhs) {

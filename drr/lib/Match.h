@@ -4,9 +4,18 @@
 #define FUSE_DRR_MATCH_H
 
 #include "CompiledRule.h"
+#include "ReadCache.h"
 #include "Refusal.h"
 
 namespace fuse::drr {
+
+class UserIndex;
+
+/// Whether a literal is a whole number, and so must match exactly.
+bool isWhole(double literal);
+
+/// How far, relatively, a number from the IR may be from any other literal.
+double getTolerance(const Datum &stored);
 
 /// Holds a usual rule's bindings inline, so that a failed match allocates
 /// nothing. One object serves attempt after attempt.
@@ -45,6 +54,9 @@ public:
   /// Why the last check that failed did.
   mutable Refusal refusal;
   const CompiledRule *rule = nullptr;
+  /// These speed up the search, if the owner keeps them.
+  UserIndex *users = nullptr;
+  ReadCache *cache = nullptr;
   /// Indexed like the rule's `source`, `values` and `variables`.
   llvm::SmallVector<mlir::Operation *, 32> ops;
   llvm::SmallVector<mlir::Value, 64> values;

@@ -3,6 +3,8 @@
 
 #include "Matcher.h"
 
+#include "UserIndex.h"
+
 using namespace mlir;
 using namespace fuse::drr;
 
@@ -10,9 +12,11 @@ namespace {
 
 class Search {
 public:
-  Search(const MatchPlan &plan, Operation *anchor, Match &match,
+  /// Without a block it searches for a part of a match: the ops found by one
+  /// User step and those that hang on them, with all else null.
+  Search(const MatchPlan &plan, Block *block, Match &match,
          function_ref<bool()> accept)
-      : plan(plan), block(anchor->getBlock()), match(match), accept(accept) {}
+      : plan(plan), block(block), match(match), accept(accept) {}
 
   bool tryOp(size_t stepIndex, Operation *op) {
     const MatchStep &step = plan[stepIndex];
@@ -21,8 +25,7 @@ public:
         op->getNumOperands() != pattern.operands.size() ||
         op->getNumResults() != pattern.results.size())
       return false;
-    // What these ops read may come from an enclosing block.
-    if ((pattern.isRewritten || pattern.isRoot) && op->getBlock() != block)
+    if (block && isLocal(pattern) && op->getBlock() != block)
       return false;
     if (isTaken(stepIndex, op))
       return false;
@@ -35,10 +38,15 @@ public:
   }
 
 private:
+  /// What these ops read may come from an enclosing block.
+  static bool isLocal(const SourceOp &pattern) {
+    return pattern.isRewritten || pattern.isRoot;
+  }
+
   bool unify(unsigned slot, bool binds, Value value) {
     if (binds)
       match.values[slot] = value;
-    return match.values[slot] == value;
+    return match.values[slot] == value || !match.values[slot];
   }
 
   /// Only ops that stay as they are may stand for two of the source's.
@@ -94,7 +102,54 @@ private:
     return match.values[slots.front()];
   }
 
+  /// A part ends where the search would need what is null, or would go through
+  /// a value that many others may share.
+  bool endsPart(const MatchStep &step) const {
+    auto isOwn = [&](unsigned slot) {
+      std::optional<unsigned> producer = match.rule->values[slot].producer;
+      return producer && match.rule->source[*producer].isErased;
+    };
+    return llvm::any_of(step.via,
+                        [&](unsigned slot) { return !match.values[slot]; }) ||
+           (step.kind == MatchStep::Kind::User &&
+            llvm::none_of(step.via, isOwn));
+  }
+
+  /// Makes null what the steps from `stepIndex` on would find.
+  void forget(size_t stepIndex, Match &partial) const {
+    for (const MatchStep &step : ArrayRef(plan).drop_front(stepIndex)) {
+      const SourceOp &pattern = partial.rule->source[step.op];
+      partial.ops[step.op] = nullptr;
+      for (auto [slot, binds] : llvm::zip_equal(
+               llvm::concat<const unsigned>(pattern.results, pattern.operands),
+               step.binds))
+        if (binds)
+          partial.values[slot] = nullptr;
+    }
+  }
+
+  /// Each side of a much-used value is checked alone before any are paired.
+  /// Not inlined, so that the second match is off the stack at other times.
+  LLVM_ATTRIBUTE_NOINLINE const UserIndex::List &
+  getIndexedUsers(size_t stepIndex) const {
+    const MatchStep &step = plan[stepIndex];
+    const SourceOp &pattern = match.rule->source[step.op];
+    std::array ends = {step.via.front(), step.via.back()};
+    return match.users->get(
+        step, pattern.info->name,
+        {match.values[ends[0]], match.values[ends[1]]},
+        isLocal(pattern) ? block : nullptr, [&] { return getLeastUsed(ends); },
+        [&](Operation *user) {
+          Match part;
+          part.start(*match.rule);
+          forget(0, part);
+          return Search(plan, nullptr, part, {}).tryOp(stepIndex, user);
+        });
+  }
+
   bool runStep(size_t stepIndex) {
+    if (!block && (stepIndex == plan.size() || endsPart(plan[stepIndex])))
+      return checkFoundPart(match);
     if (stepIndex == plan.size())
       return checkConditions(match) && accept();
     const MatchStep &step = plan[stepIndex];
@@ -102,10 +157,15 @@ private:
       Operation *producer = match.values[step.via.front()].getDefiningOp();
       return producer && tryOp(stepIndex, producer);
     }
-    for (Operation *user : getLeastUsed(step.via).getUsers())
-      if (tryOp(stepIndex, user))
-        return true;
-    return false;
+    auto tryUser = [&](Operation *user) { return tryOp(stepIndex, user); };
+    auto isMuchUsed = [&](unsigned slot) {
+      return match.values[slot].hasNUsesOrMore(manyUses);
+    };
+    if (!match.users || !llvm::all_of(step.via, isMuchUsed))
+      return llvm::any_of(getLeastUsed(step.via).getUsers(), tryUser);
+    forget(stepIndex, match);
+    return checkFoundPart(match) &&
+           llvm::any_of(getIndexedUsers(stepIndex), tryUser);
   }
 
   const MatchPlan &plan;
@@ -120,5 +180,5 @@ bool fuse::drr::findMatch(const CompiledRule &rule, const MatchPlan &plan,
                           Operation *anchor, Match &match,
                           function_ref<bool()> accept) {
   match.start(rule);
-  return Search(plan, anchor, match, accept).tryOp(0, anchor);
+  return Search(plan, anchor->getBlock(), match, accept).tryOp(0, anchor);
 }

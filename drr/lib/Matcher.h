@@ -26,9 +26,13 @@ inline bool findAnyMatch(const CompiledRule &rule, const MatchPlan &plan,
 /// Checks all but the shape of the graph, and binds the variables.
 bool checkConditions(Match &match);
 
+/// Checks what can be told of a match whose other ops and values are null. If
+/// this fails, no way of finding those can pass checkConditions.
+bool checkFoundPart(Match &match);
+
 /// What a pattern is compared with. The first is invalid unless the value is a
 /// scalar or splat constant.
-Datum readConstant(mlir::Value value);
+Datum readConstant(mlir::Value value, ReadCache *cache = nullptr);
 Datum readAttribute(const OpInfo &info, mlir::Operation *op,
                     const AttrInfo &attr, DatumArena &arena);
 

@@ -52,6 +52,7 @@ OpInfo::OpInfo(OperationName name) : name(name) {
     return;
   using namespace OpTrait;
   adapter = name.getDialect()->getRegisteredInterface<DialectAdapter>();
+  isConstant = name.hasTrait<ConstantLike>();
   operands.count =
       getFixedCount<ZeroOperands, OneOperand, NOperands, 2, 3, 4, 5, 6, 7, 8>(
           name);
@@ -148,7 +149,7 @@ bool OpInfo::setAttribute(Operation *op, const AttrInfo &attr,
   if (const auto *text = datum.getIf<StringRef>(); text && adapter)
     if (offer(adapter->symbolizeEnum(name, attr.name, *text)))
       return true;
-  if (name.hasTrait<OpTrait::ConstantLike>() && op->getNumResults() == 1 &&
+  if (isConstant && op->getNumResults() == 1 &&
       offer(makeTypedAttr(datum, op->getResult(0).getType())))
     return true;
   return offerAttrs(datum, op->getContext(), offer);

@@ -43,6 +43,7 @@ public:
 
   mlir::OperationName name;
   const DialectAdapter *adapter = nullptr;
+  bool isConstant = false;
   /// All but the segment sizes.
   llvm::SmallVector<AttrInfo> attributes;
 

@@ -1,49 +1,91 @@
-// Rules as patterns for MLIR's own drivers.
+// Rules as patterns for MLIR's greedy driver. Which rule should go first, given
+// phases and larger matches, cannot be told at one op, and must not depend on
+// the order in which the host visits ops. So a pattern that finds a rewrite has
+// the engine's own driver take the whole isolated region to a fixed point.
 
+#include "Driver.h"
+#include "Matcher.h"
 #include "Rewriter.h"
-#include "RuleIndex.h"
+
+#include <atomic>
 
 using namespace mlir;
 using namespace fuse::drr;
 
+/// MLIR's driver works on whole isolated regions, so this one is in its scope.
+static Region &getIsolatedRegion(Operation *op) {
+  Region *region = op->getParentRegion();
+  while (region->getParentRegion() &&
+         !region->getParentOp()->hasTrait<OpTrait::IsIsolatedFromAbove>())
+    region = region->getParentRegion();
+  return *region;
+}
+
 namespace {
 
-/// One of a rule's plans, for MLIR's drivers. Other patterns change the IR
-/// unseen, so nothing is kept between calls.
+/// What the patterns of one set share.
+struct SharedRules {
+  SharedRules(const RuleIndex &index, const ApplyOptions &options)
+      : index(index), options(options) {
+    for (const RuleIndex::Entry &entry : index.rules)
+      enabled.push_back(options.enables(entry.rule->form));
+  }
+
+  RuleIndex index;
+  ApplyOptions options;
+  std::vector<bool> enabled;
+  /// Once the rules have looped they stay off, or the host would never stop.
+  std::atomic<bool> hasLooped = false;
+};
+
+/// Stands for the rules of one benefit at one kind of op, so that they take
+/// their turn among the host's patterns.
 class RulePattern : public RewritePattern {
 public:
-  RulePattern(std::shared_ptr<const CompiledRule> rule, const MatchPlan &plan,
-              decltype(ApplyOptions::onRewrite) onRewrite, MLIRContext *context)
-      : RewritePattern(rule->getAnchor(plan).info->name.getStringRef(),
-                       rule->benefit, context),
-        rule(std::move(rule)), plan(plan), onRewrite(std::move(onRewrite)) {
-    setDebugName(this->rule->form.name);
-  }
+  RulePattern(std::shared_ptr<SharedRules> rules, OperationName anchor,
+              unsigned benefit)
+      : RewritePattern(anchor.getStringRef(), benefit,
+                       anchor.getIdentifier().getContext()),
+        rules(std::move(rules)) {}
 
   LogicalResult matchAndRewrite(Operation *op,
                                 PatternRewriter &rewriter) const override {
-    Location loc = op->getLoc();
-    OpOrder order(OpOrder::Extent::Span);
-    if (!RuleRewriter(rewriter, order).apply(*rule, plan, op))
+    auto canApply = [&](RuleIndex::Candidate candidate) {
+      const CompiledRule &rule = *rules->index.rules[candidate.rule].rule;
+      if (rule.benefit != getBenefit().getBenefit() ||
+          !rules->enabled[candidate.rule])
+        return false;
+      Match attempt;
+      return findAnyMatch(
+          rule, *candidate.plan, op, attempt, [&](Match &match) {
+            OpOrder order(OpOrder::Extent::Span);
+            return RuleRewriter(rewriter, order).canRewrite(match, op);
+          });
+    };
+    if (rules->hasLooped ||
+        llvm::none_of(rules->index.findCandidates(op), canApply))
       return failure();
-    if (onRewrite)
-      onRewrite(rule->form, loc);
+    if (failed(applyForHost(getIsolatedRegion(op), rules->index, rules->options,
+                            rewriter.getListener())))
+      rules->hasLooped = true;
     return success();
   }
 
 private:
-  std::shared_ptr<const CompiledRule> rule;
-  const MatchPlan &plan;
-  decltype(ApplyOptions::onRewrite) onRewrite;
+  std::shared_ptr<SharedRules> rules;
 };
 
 } // namespace
 
 void fuse::drr::addPatterns(RewritePatternSet &patterns, const RuleIndex &index,
                             const ApplyOptions &options) {
-  for (const RuleIndex::Entry &entry : index.rules)
-    if (options.enables(entry.rule->form))
-      for (const MatchPlan &plan : entry.rule->plans)
-        patterns.add<RulePattern>(entry.rule, plan, options.onRewrite,
-                                  patterns.getContext());
+  auto rules = std::make_shared<SharedRules>(index, options);
+  DenseSet<std::pair<OperationName, unsigned>> added;
+  for (auto [entry, isOn] : llvm::zip_equal(index.rules, rules->enabled)) {
+    for (const MatchPlan &plan : entry.rule->plans) {
+      OperationName anchor = entry.rule->getAnchor(plan).info->name;
+      if (isOn && added.insert({anchor, entry.rule->benefit}).second)
+        patterns.add<RulePattern>(rules, anchor, entry.rule->benefit);
+    }
+  }
 }

@@ -8,6 +8,7 @@
 
 #include "Placement.h"
 
+#include "Effects.h"
 #include "mlir/Interfaces/SideEffectInterfaces.h"
 
 #include <queue>
@@ -31,25 +32,19 @@ public:
 
   std::optional<SmallVector<Move>> run() {
     match.refusal = {Refusal::Kind::EffectOrder};
-    SmallVector<Operation *, 16> spanned;
-    for (auto [pattern, op] : llvm::zip_equal(rule.source, match.ops)) {
-      bool hasEffects = !isMemoryEffectFree(op);
-      if (hasEffects && op->getBlock() != block)
-        return std::nullopt;
-      if (hasEffects && !llvm::is_contained(oldEffects, op))
-        oldEffects.push_back(op);
-      if (hasEffects || pattern.isRewritten || pattern.isRoot)
-        spanned.push_back(op);
-    }
-    order.cover(spanned);
-    for (Operation *op : newOps)
-      if (!isMemoryEffectFree(op))
-        newEffects.push_back(op);
-    if (!canReplaceEffects())
+    if (!coverAndOrderEffects())
       return std::nullopt;
-
     match.refusal = {Refusal::Kind::Cycle};
-    seed();
+    placeNewOps();
+    if (runs.empty() && precedesAllUsers())
+      return getMovesOfNewOps();
+
+    indexMatch();
+    // A forwarded value may be defined after the users that it gains.
+    forEachForwardedProducer([&](Operation *producer) {
+      forEachGainedUser(producer,
+                        [&](Operation *user) { sink(user, producer); });
+    });
     while (!worklist.empty()) {
       Node node = nodes[worklist.pop_back_val()];
       forEachFollower(node.op, node.slot,
@@ -76,51 +71,111 @@ private:
                : slot;
   }
 
-  /// The matched ops' effects must come in the source's order, with no others
-  /// between them. New effects take the place of the last ones.
-  bool canReplaceEffects() const {
-    for (size_t index = 1; index < oldEffects.size(); ++index) {
-      Operation *earlier = oldEffects[index - 1], *later = oldEffects[index];
-      if (position(earlier) > position(later))
+  bool coverAndOrderEffects() {
+    EffectRun whole;
+    llvm::SmallPtrSet<Operation *, 4> seen;
+    SmallVector<Operation *, 16> spanned;
+    for (auto [pattern, op] : llvm::zip_equal(rule.source, match.ops)) {
+      bool hasEffects = !isMemoryEffectFree(op);
+      if (hasEffects && op->getBlock() != block)
         return false;
-      for (Operation *op = earlier->getNextNode(); op != later;
-           op = op->getNextNode())
-        if (!isMemoryEffectFree(op))
-          return false;
-      if (!newEffects.empty() && match.isErased(earlier) &&
-          !match.isErased(later))
-        return false;
+      if (hasEffects && seen.insert(op).second)
+        whole.oldOps.push_back(op);
+      if (hasEffects || pattern.isRewritten || pattern.isRoot)
+        spanned.push_back(op);
     }
+    std::reverse(spanned.begin(), spanned.end());
+    order.cover(spanned);
+    for (Operation *op : newOps)
+      if (!isMemoryEffectFree(op))
+        whole.newOps.push_back(op);
+    if (whole.oldOps.empty() && whole.newOps.empty())
+      return true;
+
+    std::optional<EffectRuns> planned =
+        planEffects(match, std::move(whole), order);
+    if (!planned)
+      return false;
+    runs = std::move(*planned);
+    for (const EffectRun &run : runs)
+      for (Operation *op :
+           llvm::concat<Operation *const>(run.oldOps, run.newOps))
+        runOf[op] = &run;
     return true;
   }
 
-  void seed() {
-    Operation *first = nullptr;
+  /// An assertion may stand between the first op and the one that it guards.
+  Operation *getSlotForTraps() {
+    if (!slotForTraps) {
+      slotForTraps = first;
+      for (auto [pattern, op] : llvm::zip_equal(rule.source, match.ops))
+        if (pattern.isRewritten && mayTrap(op))
+          slotForTraps = getLater(slotForTraps, op);
+    }
+    return slotForTraps;
+  }
+
+  void placeNewOps() {
     for (auto [pattern, op] : llvm::zip_equal(rule.source, match.ops))
       if (pattern.isRewritten && (!first || position(op) < position(first)))
         first = op;
     for (Operation *op : newOps) {
-      Operation *slot = first;
-      for (Value operand : op->getOperands())
-        slot = getLater(slot, operand.getDefiningOp());
-      if (!oldEffects.empty() && llvm::is_contained(newEffects, op))
-        slot = getLater(slot, oldEffects.back());
-      // An assertion may stand between the first op and the one that it guards.
-      if (mayTrap(op))
-        for (auto [pattern, old] : llvm::zip_equal(rule.source, match.ops))
-          if (pattern.isRewritten && mayTrap(old))
-            slot = getLater(slot, old);
+      Operation *slot = mayTrap(op) ? getSlotForTraps() : first;
+      for (Value operand : op->getOperands()) {
+        Operation *producer = operand.getDefiningOp();
+        bool isNew = producer && producer->getBlock() == op->getBlock();
+        slot = getLater(slot,
+                        isNew ? nodes[nodeOf.lookup(producer)].slot : producer);
+      }
+      if (const EffectRun *run = runOf.lookup(op); run && !run->oldOps.empty())
+        slot = getLater(slot, run->oldOps.back());
       addNode(op, slot);
     }
-    // A forwarded value may be defined after the users that it gains.
+  }
+
+  /// Visits those that come after the first rewritten op.
+  void forEachForwardedProducer(function_ref<void(Operation *)> visit) const {
     for (const ValueSlot &value : rule.values) {
       if (!value.replacement || *value.replacement >= rule.numSourceValues)
         continue;
       Operation *producer = match.values[*value.replacement].getDefiningOp();
       if (getLater(first, producer) != first)
-        forEachGainedUser(producer,
-                          [&](Operation *user) { sink(user, producer); });
+        visit(producer);
     }
+  }
+
+  /// Whether all replacements are ready where the first replaced value was, so
+  /// that nothing else need move. They usually are.
+  bool precedesAllUsers() const {
+    Operation *last = first;
+    for (const Node &node : nodes)
+      last = getLater(last, node.slot);
+    forEachForwardedProducer(
+        [&](Operation *producer) { last = getLater(last, producer); });
+    for (auto [slot, value] : llvm::zip_equal(rule.values, match.values))
+      if (slot.replacement && position(value.getDefiningOp()) < position(last))
+        return false;
+    return true;
+  }
+
+  SmallVector<Move> getMovesOfNewOps() {
+    if (nodes.size() > 1)
+      llvm::stable_sort(nodes, [&](const Node &lhs, const Node &rhs) {
+        return position(lhs.slot) < position(rhs.slot);
+      });
+    return llvm::map_to_vector(nodes, [](const Node &node) {
+      return Move{node.op, std::next(node.slot->getIterator())};
+    });
+  }
+
+  void indexMatch() {
+    for (auto [pattern, op] : llvm::zip_equal(rule.source, match.ops))
+      if (pattern.isErased)
+        erased.insert(op);
+    for (auto [slot, value] : llvm::zip_equal(rule.values, match.values))
+      if (slot.replacement)
+        replacedBy[match.values[*slot.replacement].getDefiningOp()].push_back(
+            value);
   }
 
   void addNode(Operation *op, Operation *slot) {
@@ -143,9 +198,9 @@ private:
 
   void forEachUser(Value value, function_ref<void(Operation *)> visit) const {
     for (Operation *user : value.getUsers()) {
-      if (!llvm::is_contained(newOps, user))
+      if (!nodeOf.contains(user))
         user = block->findAncestorOpInBlock(*user);
-      if (user && !match.isErased(user))
+      if (user && !erased.contains(user))
         visit(user);
     }
   }
@@ -153,31 +208,34 @@ private:
   /// Visits the users of the values that results of `op` replace.
   void forEachGainedUser(Operation *op,
                          function_ref<void(Operation *)> visit) const {
-    for (auto [slot, value] : llvm::zip_equal(rule.values, match.values))
-      if (slot.replacement &&
-          match.values[*slot.replacement].getDefiningOp() == op)
+    if (auto found = replacedBy.find(op); found != replacedBy.end())
+      for (Value value : found->second)
         forEachUser(value, visit);
   }
 
   /// Returns the op whose effects follow those of `op`, if it could be at or
   /// before `slot`.
   Operation *getNextEffect(Operation *op, Operation *slot) const {
-    if (const auto *found = llvm::find(newEffects, op);
-        found != newEffects.end()) {
-      if (op != newEffects.back())
-        return found[1];
-      if (oldEffects.empty())
+    if (op->getBlock() != block) {
+      const EffectRun &run = *runOf.lookup(op);
+      if (op != run.newOps.back()) {
+        do
+          op = op->getNextNode();
+        while (!runOf.contains(op));
+        return op;
+      }
+      if (run.oldOps.empty())
         return nullptr;
-      op = oldEffects.back();
+      op = run.oldOps.back();
     }
     while (op != slot) {
       op = op->getNextNode();
       if (isMemoryEffectFree(op))
         continue;
-      if (!match.isErased(op))
+      if (!erased.contains(op))
         return op;
-      if (!newEffects.empty())
-        return newEffects.front();
+      if (const EffectRun &run = *runOf.lookup(op); !run.newOps.empty())
+        return run.newOps.front();
     }
     return nullptr;
   }
@@ -191,8 +249,10 @@ private:
       return;
     if (Operation *next = getNextEffect(op, slot))
       visit(next);
-    if (!newEffects.empty() && !oldEffects.empty() && op == oldEffects.back())
-      visit(newEffects.front());
+    const EffectRun *run = runOf.lookup(op);
+    if (run && !run->newOps.empty() && !run->oldOps.empty() &&
+        op == run->oldOps.back())
+      visit(run->newOps.front());
   }
 
   Block::iterator getPointAfter(Operation *slot) const {
@@ -249,8 +309,15 @@ private:
   ArrayRef<Operation *> newOps;
   Block *block;
   OpOrder &order;
-  /// The matched and the new ops that have side effects, in the rule's order.
-  SmallVector<Operation *> oldEffects, newEffects;
+  /// The first rewritten op in the block.
+  Operation *first = nullptr;
+  Operation *slotForTraps = nullptr;
+  EffectRuns runs;
+  /// For the matched and the new ops that have side effects.
+  DenseMap<Operation *, const EffectRun *> runOf;
+  llvm::SmallPtrSet<Operation *, 8> erased;
+  /// By the producer of their replacement.
+  DenseMap<Operation *, SmallVector<Value, 1>> replacedBy;
   SmallVector<Node, 8> nodes;
   llvm::SmallDenseMap<Operation *, unsigned, 16> nodeOf;
   SmallVector<unsigned> worklist;

@@ -8,6 +8,7 @@
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Interfaces/InferTypeOpInterface.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
 using namespace fuse::drr;
@@ -178,19 +179,30 @@ bool ResultBuilder::verifySymbolUses(Operation *anchor) {
   });
 }
 
+void ResultBuilder::silenceDiagnostics(MLIRContext *context) {
+  handler.emplace(context, [this, owner = std::this_thread::get_id()](
+                               Diagnostic &diagnostic) {
+    if (std::this_thread::get_id() != owner || !isBuilding)
+      return failure();
+    if (message.empty())
+      message = diagnostic.str();
+    return success();
+  });
+}
+
 bool ResultBuilder::build(Match &match, Operation *anchor) {
   const CompiledRule &rule = *match.rule;
-  DiagnosticCapture silence(anchor->getContext());
+  if (!handler)
+    silenceDiagnostics(anchor->getContext());
+  llvm::SaveAndRestore building(isBuilding, true);
+  message.clear();
   if (!rule.result.empty()) {
     Location loc = getFusedLocation(match);
     if (!scratch)
       scratch = ModuleOp::create(loc);
-    for (const ResultOp &pattern : rule.result) {
-      if (!buildOp(pattern, match, loc)) {
-        message = silence.getMessage();
+    for (const ResultOp &pattern : rule.result)
+      if (!buildOp(pattern, match, loc))
         return false;
-      }
-    }
   }
   for (unsigned slot : llvm::seq(rule.numSourceValues))
     if (std::optional<unsigned> replacement = rule.values[slot].replacement)

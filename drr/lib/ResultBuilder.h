@@ -5,6 +5,7 @@
 
 #include "Match.h"
 #include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/Diagnostics.h"
 #include "mlir/IR/OwningOpRef.h"
 
 namespace fuse::drr {
@@ -24,6 +25,7 @@ public:
   void discard();
 
 private:
+  void silenceDiagnostics(mlir::MLIRContext *context);
   bool buildOp(const ResultOp &pattern, Match &match, mlir::Location loc);
   bool canInferTypes(const ResultOp &pattern, mlir::Operation *op);
   bool verifySymbolUses(mlir::Operation *anchor);
@@ -33,6 +35,9 @@ private:
   mlir::OwningOpRef<mlir::ModuleOp> scratch;
   llvm::SmallVector<mlir::Operation *> ops;
   std::string message;
+  /// Stays registered, since that takes a lock, but acts only during a build.
+  std::optional<mlir::ScopedDiagnosticHandler> handler;
+  bool isBuilding = false;
   /// The answers of canInferTypes, by op, operand types and absent attributes.
   llvm::DenseMap<std::tuple<const ResultOp *, mlir::Type, uint64_t>, bool>
       inferable;

@@ -3,20 +3,10 @@
 
 #include "Rewriter.h"
 
-#include "Matcher.h"
-#include "Placement.h"
+#include "llvm/ADT/ScopeExit.h"
 
 using namespace mlir;
 using namespace fuse::drr;
-
-bool RuleRewriter::apply(const CompiledRule &rule, const MatchPlan &plan,
-                         Operation *anchor) {
-  return findAnyMatch(rule, plan, anchor, attempt, [&](Match &match) {
-    bool isRewritten = rewrite(match, anchor);
-    result.discard();
-    return isRewritten;
-  });
-}
 
 bool RuleRewriter::canRewrite(Match &match, Operation *anchor) {
   bool isPossible = prepare(match, anchor).has_value();
@@ -72,10 +62,14 @@ void RuleRewriter::replaceAndErase(const Match &match) {
     // Listeners that track ops hear only of whole replacements.
     if (!to.empty() && to.size() == op->getNumResults())
       rewriter.replaceAllOpUsesWith(op, to);
-    else
+    else if (!to.empty())
       rewriter.replaceAllUsesWith(from, to);
-    if (pattern.isErased)
-      rewriter.eraseOp(op);
+    if (!pattern.isErased)
+      continue;
+    // Any user that is left is itself unused.
+    while (!op->use_empty())
+      rewriter.eraseOp(*op->user_begin());
+    rewriter.eraseOp(op);
   }
 }
 
@@ -90,6 +84,7 @@ std::optional<SmallVector<Move>> RuleRewriter::prepare(Match &match,
 }
 
 bool RuleRewriter::rewrite(Match &match, Operation *anchor) {
+  llvm::scope_exit discard([&] { result.discard(); });
   Block *block = anchor->getBlock();
   std::optional<SmallVector<Move>> moves = prepare(match, anchor);
   if (!moves)

@@ -14,9 +14,8 @@ public:
   RuleRewriter(mlir::RewriterBase &rewriter, OpOrder &order)
       : rewriter(rewriter), order(order) {}
 
-  /// Rewrites the first match that can be, or leaves the IR untouched.
-  bool apply(const CompiledRule &rule, const MatchPlan &plan,
-             mlir::Operation *anchor);
+  /// Rewrites a match that passes checkConditions, or leaves the IR untouched.
+  bool rewrite(Match &match, mlir::Operation *anchor);
 
   /// Whether a match that passes checkConditions could be rewritten. If not,
   /// its refusal says why. This leaves the IR as it is.
@@ -26,13 +25,11 @@ public:
 private:
   std::optional<llvm::SmallVector<Move>> prepare(Match &match,
                                                  mlir::Operation *anchor);
-  bool rewrite(Match &match, mlir::Operation *anchor);
   bool changesNothing(const Match &match) const;
   void replaceAndErase(const Match &match);
 
   mlir::RewriterBase &rewriter;
   OpOrder &order;
-  Match attempt;
   ResultBuilder result;
 };
 

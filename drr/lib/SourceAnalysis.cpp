@@ -108,22 +108,31 @@ static bool sortUsersFirst(CompiledRule &rule) {
 }
 
 static void decideWhatStays(CompiledRule &rule) {
-  llvm::SmallBitVector readByKeptOp(rule.numSourceValues);
+  // What the result or an op that stays reads.
+  llvm::SmallBitVector isNeeded(rule.values.size());
+  for (const ResultOp &op : rule.result)
+    for (unsigned slot : op.operands)
+      isNeeded.set(slot);
+  for (const ValueSlot &value : rule.values)
+    if (value.replacement)
+      isNeeded.set(*value.replacement);
   for (unsigned index : rule.usersFirst) {
     SourceOp &op = rule.source[index];
     bool isReplaced = false;
     for (unsigned slot : op.results) {
       if (rule.values[slot].replacement)
         isReplaced = true;
-      else if (readByKeptOp[slot] || rule.isReadByResult(slot))
+      else if (isNeeded[slot])
         op.isErased = false;
     }
-    if (!isReplaced && op.info->name.hasTrait<OpTrait::ConstantLike>())
+    if (!isReplaced && op.info->isConstant)
       op.isErased = false;
     op.isRewritten = op.isErased || isReplaced;
-    if (!op.isErased)
-      for (unsigned slot : op.operands)
-        readByKeptOp.set(slot);
+    for (unsigned slot : op.operands) {
+      ++rule.values[slot].numReads;
+      if (!op.isErased)
+        isNeeded.set(slot);
+    }
   }
 }
 

@@ -3,6 +3,7 @@ add_executable(fuse-drr-tests
   BuilderTest.cpp
   ChoiceTest.cpp
   DriverTest.cpp
+  PriorityTest.cpp
   RepetitionTest.cpp
   ShadowTest.cpp
   SignatureTest.cpp
@@ -15,3 +16,10 @@ add_test(NAME drr COMMAND fuse-drr-tests)
 add_subdirectory(mock)
 add_subdirectory(property)
 add_subdirectory(fuzz)
+
+# On its own, since it replaces malloc.
+add_executable(fuse-drr-allocation-tests AllocationTest.cpp)
+target_link_libraries(fuse-drr-allocation-tests PRIVATE FuseDRR GTest::gmock_main)
+fuse_use_mlir(fuse-drr-allocation-tests)
+
+add_test(NAME drr-allocation COMMAND fuse-drr-allocation-tests)
