@@ -16,6 +16,7 @@ if(FUSE_BUILD_COMPILER)
   add_subdirectory(lib)
   add_subdirectory(tools)
   add_subdirectory(examples/demo)
+  add_subdirectory(bench/engine)
 endif()
 
 if(FUSE_BUILD_TESTS)

@@ -23,3 +23,4 @@ target_link_libraries(fuse-drr-allocation-tests PRIVATE FuseDRR GTest::gmock_mai
 fuse_use_mlir(fuse-drr-allocation-tests)
 
 add_test(NAME drr-allocation COMMAND fuse-drr-allocation-tests)
+add_test(NAME engine-benchmark COMMAND fuse-bench-engine --quick)
