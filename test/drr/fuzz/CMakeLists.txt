@@ -14,9 +14,11 @@ add_executable(fuse-drr-fuzzer LoadFuzzer.cpp ${engine_sources})
 target_include_directories(fuse-drr-fuzzer PRIVATE ${engine_dir}/include)
 target_link_libraries(fuse-drr-fuzzer PRIVATE FuseMLIR)
 set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
-target_compile_options(fuse-drr-fuzzer PRIVATE ${sanitizers} -O1 -gline-tables-only)
+target_compile_options(fuse-drr-fuzzer PRIVATE ${sanitizers} -O1 -gline-tables-only
+  -Wno-deprecated-declarations)
 target_link_options(fuse-drr-fuzzer PRIVATE ${sanitizers})
-target_precompile_headers(fuse-drr-fuzzer PRIVATE <mlir/IR/BuiltinOps.h> <mlir/IR/PatternMatch.h>)
+get_target_property(headers FusePrecompiled PRECOMPILE_HEADERS)
+target_precompile_headers(fuse-drr-fuzzer PRIVATE ${headers})
 
 add_custom_target(fuzz-rules
   COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -P ${CMAKE_CURRENT_SOURCE_DIR}/Seeds.cmake
