@@ -3,12 +3,14 @@ add_executable(fuse-drr-tests
   BuilderTest.cpp
   ChoiceTest.cpp
   DriverTest.cpp
+  FusedAttentionTest.cpp
   PriorityTest.cpp
   RepetitionTest.cpp
   ShadowTest.cpp
   SignatureTest.cpp
   TextTest.cpp)
-target_link_libraries(fuse-drr-tests PRIVATE FuseDRR GTest::gmock_main)
+target_link_libraries(fuse-drr-tests PRIVATE FuseDRR FuseMockDialect GTest::gmock_main)
+target_compile_definitions(fuse-drr-tests PRIVATE FUSE_INPUTS="${CMAKE_CURRENT_SOURCE_DIR}/Inputs")
 fuse_use_mlir(fuse-drr-tests)
 
 add_test(NAME drr COMMAND fuse-drr-tests)

@@ -46,7 +46,6 @@ public:
   }
 
   ModuleOp getModule() { return *module; }
-  const std::vector<Listing> &getHistory() const { return history; }
 
   drr::ApplyOptions getOptions() {
     return {.onRewrite = [this](const drr::Rule &rule, auto &&...) {
@@ -76,7 +75,7 @@ private:
   void predict() {
     numberOps(*module);
     before = module->clone();
-    predicted = predictRewrites(rules, *before, history.empty(), tally);
+    predicted = predictRewrites(rules, *before, isFirst, tally);
   }
 
   std::string describePredicted() {
@@ -104,14 +103,14 @@ private:
     ++tally["rewrite"];
     for (const std::string &trait : same->traits)
       ++tally[trait];
-    history.push_back(listing);
+    isFirst = false;
     predict();
   }
 
   ArrayRef<SampleRule> rules;
   OwningOpRef<ModuleOp> module, before;
   std::vector<Rewrite> predicted;
-  std::vector<Listing> history;
+  bool isFirst = true;
   Tally &tally;
 };
 
@@ -160,18 +159,7 @@ static void checkSeed(unsigned seed, MLIRContext *context, Tally &tally) {
   stock.checkEnd();
   if (testing::Test::HasFailure())
     return;
-  // Where matches compete, the order of visits after a rewrite picks the
-  // winner.
-  auto [mine, theirs] =
-      std::ranges::mismatch(own.getHistory(), stock.getHistory());
-  if (mine == own.getHistory().end() && theirs == stock.getHistory().end()) {
-    EXPECT_EQ(print(own.getModule()), print(stock.getModule()));
-  } else {
-    EXPECT_TRUE(mine != own.getHistory().begin())
-        << "the first rewrites differ";
-    tally["the drivers end apart"] +=
-        print(own.getModule()) != print(stock.getModule());
-  }
+  EXPECT_EQ(print(own.getModule()), print(stock.getModule())) << print(*graph);
 }
 
 TEST(PropertyTest, TheEngineAgreesWithANaiveMatcher) {
@@ -211,5 +199,4 @@ TEST(PropertyTest, TheEngineAgreesWithANaiveMatcher) {
     std::cout << kind << ": " << tally[kind] << "\n";
     EXPECT_GE(tally[kind], count / 100) << kind;
   }
-  EXPECT_LE(tally["the drivers end apart"], count / 100);
 }
