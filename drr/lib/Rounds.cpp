@@ -94,12 +94,21 @@ void fuse::drr::checkRounds(Rule &variant, Expansion &expansion) {
   if (!variant.rounds)
     return;
   auto [least, most] = *variant.rounds;
-  if (least == 0 || least > most || least > maxStatements)
-    expansion.fail(variant.loc,
-                   "the least number of rounds must be from 1 to " +
-                       Twine(maxStatements) + ", and no more than the most");
-  size_t numTerms = 0;
-  forEachExprOfRule(variant,
-                    [&](const Expr &expr) { numTerms += countTerms(expr); });
-  expansion.charge(2 * numTerms * std::min(least, maxStatements));
+  if (least == 0 || least > most)
+    return expansion.fail(variant.loc, "the least number of rounds must be at "
+                                       "least 1, and no more than the most");
+  for (const Body *side : {&variant.source, &variant.result}) {
+    size_t size = 0;
+    for (const Statement &statement : *side)
+      size += statement.kind == Statement::Kind::Repeated ? least : 1;
+    if (size > maxStatements)
+      return expansion.fail(variant.loc,
+                            "with its least number of rounds, a source or "
+                            "result holds at most " +
+                                Twine(maxStatements) + " statements");
+  }
+  // Loading compiles two instances.
+  forEachExprOfRule(variant, [&, least = least](const Expr &expr) {
+    expansion.charge(2 * countTerms(expr) * least);
+  });
 }

@@ -46,7 +46,6 @@ struct RuleSet::Impl {
     return phases.try_emplace(name, phases.size()).first->second;
   }
 
-  void dropAbsentResults(Rule &variant);
   LogicalResult add(Rule rule, size_t &numTerms);
   /// Runs a load that hands each file to its argument.
   LogicalResult load(function_ref<LogicalResult(Loader::AddFile)> run);
@@ -68,21 +67,6 @@ RuleSet::~RuleSet() = default;
 
 void RuleSet::addPhase(StringRef name) { impl->getPhase(name); }
 
-/// An absent result holds a place only between an op's result segments.
-void RuleSet::Impl::dropAbsentResults(Rule &variant) {
-  auto isAbsent = [](const ValueRef &ref) { return ref.expr.isNone(); };
-  for (Statement &statement :
-       llvm::concat<Statement>(variant.source, variant.result)) {
-    if (statement.op.empty() || llvm::none_of(statement.results, isAbsent))
-      continue;
-    std::shared_ptr<const OpInfo> info = ops.get(statement.op, context);
-    if (!info || info->results.numSegments == 0)
-      llvm::erase_if(statement.results, isAbsent);
-    while (!statement.results.empty() && isAbsent(statement.results.back()))
-      statement.results.pop_back();
-  }
-}
-
 LogicalResult RuleSet::Impl::add(Rule rule, size_t &numTerms) {
   std::string file = rule.file;
   ErrorReporter errors(context, file, rule.loc);
@@ -100,7 +84,6 @@ LogicalResult RuleSet::Impl::add(Rule rule, size_t &numTerms) {
   for (Rule &variant : forms) {
     if (!variants.empty())
       diagnostics->variant = variant.variant;
-    dropAbsentResults(variant);
     auto compile = variant.rounds ? compileRepeating : compileRule;
     variants.push_back(compile(std::move(variant), context, natives, ops));
   }

@@ -116,6 +116,7 @@ TEST_F(RepetitionTest, Mistakes) {
   expectRefused("y = t.a(*p, *q)", "y = t.b()", "only one '*'");
   expectRefused("y = t.a(x)", "for i { t.b(x) } y = x", "the source does not");
   expectRefused("for i in 0.. { t.a(x) }", "", "least number of rounds");
+  expectRefused("for i in 257.. { t.a(x) }", "", "at most 256 statements");
   expectRefused("for i { for j { t.a(x) } }", "", "inside another");
 }
 
