@@ -37,13 +37,12 @@ rule ReduceScatter {
 }
 
 //--- in.mlir
-// CHECK-LABEL: @an_unused_op_stays_and_is_a_user
-// CHECK-NEXT: mock.first
-// CHECK-NEXT: mock.unused
-// CHECK-NEXT: mock.second
-func.func @an_unused_op_stays_and_is_a_user(%x: f32) -> f32 {
+// CHECK-LABEL: @an_unused_op_goes_with_the_value_it_reads
+// CHECK-NEXT: mock.both
+// CHECK-NEXT: return
+func.func @an_unused_op_goes_with_the_value_it_reads(%x: f32) -> f32 {
   %a = "mock.first"(%x) : (f32) -> f32
-  %u = "mock.unused"(%a) : (f32) -> f32
+  %u = arith.negf %a : f32
   %b = "mock.second"(%a, %x) : (f32, f32) -> f32
   return %b : f32
 }
