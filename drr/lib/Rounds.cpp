@@ -81,6 +81,16 @@ static void checkLists(const Statement &statement, ArrayRef<ValueRef> refs,
   }
 }
 
+static bool hasRounds(const Statement &statement) {
+  auto isList = [](const ValueRef &ref) {
+    return ref.expr.kind == Kind::Spread;
+  };
+  return !statement.op.empty() &&
+         (statement.kind == Statement::Kind::Repeated ||
+          llvm::any_of(statement.results, isList) ||
+          llvm::any_of(statement.operands, isList));
+}
+
 void fuse::drr::checkRounds(Rule &variant, Expansion &expansion) {
   for (Body *side : {&variant.source, &variant.result}) {
     for (const Statement &statement : *side) {
@@ -93,6 +103,8 @@ void fuse::drr::checkRounds(Rule &variant, Expansion &expansion) {
   }
   if (!variant.rounds)
     return;
+  if (llvm::none_of(variant.source, hasRounds))
+    return expansion.fail(variant.loc, "the source's 'for' holds no op");
   auto [least, most] = *variant.rounds;
   if (least == 0 || least > most)
     return expansion.fail(variant.loc, "the least number of rounds must be at "

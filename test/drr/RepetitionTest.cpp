@@ -117,6 +117,7 @@ TEST_F(RepetitionTest, Mistakes) {
   expectRefused("y = t.a(x)", "for i { t.b(x) } y = x", "the source does not");
   expectRefused("for i in 0.. { t.a(x) }", "", "least number of rounds");
   expectRefused("for i in 257.. { t.a(x) }", "", "at most 256 statements");
+  expectRefused("for i {} t.a(x)", "", "holds no op");
   expectRefused("for i { for j { t.a(x) } }", "", "inside another");
 }
 
