@@ -74,6 +74,19 @@ private:
   DenseMap<Operation *, size_t> indices;
 };
 
+/// MLIR's own way to erase an op is made for ops with regions.
+class QuickRewriter : public IRRewriter {
+public:
+  using IRRewriter::IRRewriter;
+
+  void eraseOp(Operation *op) override {
+    if (op->getNumRegions() != 0)
+      return IRRewriter::eraseOp(op);
+    cast<Listener>(getListener())->notifyOperationErased(op);
+    op->erase();
+  }
+};
+
 class Driver : RewriterBase::ForwardingListener {
 public:
   Driver(MLIRContext *context, const RuleIndex &index,
@@ -354,7 +367,7 @@ private:
   /// By rule.
   std::vector<bool> enabled;
   std::set<unsigned> phases;
-  IRRewriter rewriter;
+  QuickRewriter rewriter;
   OpOrder order{OpOrder::Extent::Blocks};
   UserIndex users;
   ReadCache cache;

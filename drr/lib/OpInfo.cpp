@@ -52,6 +52,7 @@ OpInfo::OpInfo(OperationName name) : name(name) {
     return;
   using namespace OpTrait;
   adapter = name.getDialect()->getRegisteredInterface<DialectAdapter>();
+  effects = name.getInterface<MemoryEffectOpInterface>();
   isConstant = name.hasTrait<ConstantLike>();
   operands.count =
       getFixedCount<ZeroOperands, OneOperand, NOperands, 2, 3, 4, 5, 6, 7, 8>(
@@ -110,6 +111,12 @@ Attribute OpInfo::getAttribute(Operation *op, const AttrInfo &attr) const {
 bool OpInfo::isAtDefault(Operation *op, const AttrInfo &attr) const {
   Attribute stored = getStored(op, attr);
   return !stored || stored == getDefault(op, attr);
+}
+
+bool OpInfo::hasEffects(Operation *op) const {
+  if (!effects || op->getNumRegions() != 0)
+    return !isMemoryEffectFree(op);
+  return !MemoryEffectOpInterface(op, effects).hasNoEffect();
 }
 
 bool OpInfo::accepts(StringAttr attrName, Attribute value) const {

@@ -5,6 +5,7 @@
 
 #include "fuse/drr/Datum.h"
 #include "fuse/drr/DialectAdapter.h"
+#include "mlir/Interfaces/SideEffectInterfaces.h"
 #include "llvm/ADT/StringMap.h"
 
 #include <memory>
@@ -33,6 +34,9 @@ public:
   mlir::Attribute getAttribute(mlir::Operation *op, const AttrInfo &attr) const;
   bool isAtDefault(mlir::Operation *op, const AttrInfo &attr) const;
 
+  /// The opposite of isMemoryEffectFree, without its look-ups.
+  bool hasEffects(mlir::Operation *op) const;
+
   /// Sets an attribute in whichever kind the op declares, if there is one.
   bool setAttribute(mlir::Operation *op, const AttrInfo &attr,
                     const Datum &datum) const;
@@ -60,6 +64,8 @@ private:
   bool accepts(mlir::StringAttr attrName, mlir::Attribute value) const;
   bool trySet(mlir::Operation *op, const AttrInfo &attr,
               mlir::Attribute value) const;
+
+  const mlir::MemoryEffectOpInterface::Concept *effects = nullptr;
 };
 
 class OpInfoCache {

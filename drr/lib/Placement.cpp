@@ -76,7 +76,7 @@ private:
     llvm::SmallPtrSet<Operation *, 4> seen;
     SmallVector<Operation *, 16> spanned;
     for (auto [pattern, op] : llvm::zip_equal(rule.source, match.ops)) {
-      bool hasEffects = !isMemoryEffectFree(op);
+      bool hasEffects = pattern.info->hasEffects(op);
       if (hasEffects && op->getBlock() != block)
         return false;
       if (hasEffects && seen.insert(op).second)
@@ -86,8 +86,8 @@ private:
     }
     std::reverse(spanned.begin(), spanned.end());
     order.cover(spanned);
-    for (Operation *op : newOps)
-      if (!isMemoryEffectFree(op))
+    for (auto [pattern, op] : llvm::zip_equal(rule.result, newOps))
+      if (pattern.info->hasEffects(op))
         whole.newOps.push_back(op);
     if (whole.oldOps.empty() && whole.newOps.empty())
       return true;

@@ -85,6 +85,14 @@ static std::optional<SmallVector<Type>> inferTypes(InferTypeOpInterface op) {
   return types;
 }
 
+/// Without regions, MLIR's verifier comes down to the op's own two hooks.
+static bool isValid(Operation *op) {
+  if (op->getNumRegions() != 0 || !op->isRegistered())
+    return succeeded(verify(op));
+  return succeeded(op->getName().verifyInvariants(op)) &&
+         succeeded(op->getName().verifyRegionInvariants(op));
+}
+
 static void setSegments(Operation *op, const OpInfo::Arity &arity,
                         ArrayRef<int32_t> sizes) {
   if (!sizes.empty())
@@ -147,7 +155,7 @@ bool ResultBuilder::buildOp(const ResultOp &pattern, Match &match,
   }
   if (op->getNumRegions() != 0)
     info.adapter->buildImplicitBody(op);
-  if (failed(verify(op)))
+  if (!isValid(op))
     return false;
 
   for (auto [slot, result] : llvm::zip_equal(pattern.results, op->getResults()))

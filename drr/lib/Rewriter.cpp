@@ -99,6 +99,7 @@ bool RuleRewriter::rewrite(Match &match, Operation *anchor) {
     rewriter.setInsertionPoint(block, before);
     rewriter.insert(op);
   }
+  rewriter.clearInsertionPoint();
   replaceAndErase(match);
   return true;
 }
