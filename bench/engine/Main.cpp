@@ -28,7 +28,7 @@ static cl::bits<Table> tables(
                clEnumValN(Table::Chain, "chain", "One long chain")));
 static cl::opt<unsigned> repeats("repeat",
                                  cl::desc("Report the best of this many runs"),
-                                 cl::init(5));
+                                 cl::init(3));
 static cl::opt<bool>
     isQuick("quick",
             cl::desc("Run once, on small inputs, for the checks alone"));
