@@ -19,7 +19,7 @@ struct Operator {
   unsigned precedence;
 };
 
-constexpr unsigned prefixPrecedence = 6, atomPrecedence = 7;
+constexpr unsigned prefixPrecedence = 7, atomPrecedence = 8;
 constexpr Operator operators[] = {
     {Kind::Conditional, "?", 0},
     {Kind::Or, "||", 1},
@@ -30,11 +30,12 @@ constexpr Operator operators[] = {
     {Kind::LessEqual, "<=", 3},
     {Kind::Greater, ">", 3},
     {Kind::GreaterEqual, ">=", 3},
-    {Kind::Add, "+", 4},
-    {Kind::Subtract, "-", 4},
-    {Kind::Multiply, "*", 5},
-    {Kind::Divide, "/", 5},
-    {Kind::Remainder, "%", 5},
+    {Kind::Coalesce, "?\?", 4},
+    {Kind::Add, "+", 5},
+    {Kind::Subtract, "-", 5},
+    {Kind::Multiply, "*", 6},
+    {Kind::Divide, "/", 6},
+    {Kind::Remainder, "%", 6},
     {Kind::Not, "!", prefixPrecedence},
     {Kind::Negate, "-", prefixPrecedence},
     {Kind::Spread, "*", prefixPrecedence},

@@ -142,6 +142,9 @@ static void planMatches(CompiledRule &rule) {
   llvm::SmallBitVector feedsRewrittenOp(rule.source.size());
   for (unsigned index : rule.usersFirst) {
     const SourceOp &op = rule.source[index];
+    // A larger source has many rounds, which its repetition finds.
+    if (!rule.plans.empty() && rule.source.size() > maxStatements)
+      return;
     if (op.isRewritten && !feedsRewrittenOp[index])
       rule.plans.push_back(Planner(rule).run(index));
     if (op.isRewritten || feedsRewrittenOp[index])

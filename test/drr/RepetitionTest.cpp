@@ -33,7 +33,7 @@ TEST_F(RepetitionTest, ManyRoundsWithOffsets) {
     source { for i in 2.. { y[i] = tensor.concat(x, w[i]: [N[i]]) {dim = 0} } }
     result { all: [sum(N)] of x = t.join(x, *w) {count = len(w)}
              for i { y[i] = t.slice(all) {from = sum(N[:i])} } } })");
-  constexpr int count = 200;
+  constexpr int count = 1000;
   std::string graph = "x : tensor<1xf32>; w : tensor<3xf32>", use = "; use";
   for (int round = 0; round < count; ++round) {
     graph += llvm::formatv(
