@@ -11,6 +11,7 @@
 #include "llvm/Support/FormatVariadic.h"
 
 #include <deque>
+#include <mutex>
 
 using namespace mlir;
 using namespace fuse::drr;
@@ -246,5 +247,12 @@ SmallVector<OperandKind> fuse::drr::getOperandKinds(const OpInfo &info) {
   if (count.isFixed || !isVariable ||
       !info.name.hasTrait<OpTrait::OpInvariants>())
     return {};
-  return OperandProbe(info).run();
+  // The kinds belong to the op's C++ class, and so hold in every context.
+  static std::mutex mutex;
+  static DenseMap<TypeID, SmallVector<OperandKind>> known;
+  std::scoped_lock lock(mutex);
+  auto [entry, isNew] = known.try_emplace(info.name.getTypeID());
+  if (isNew)
+    entry->second = OperandProbe(info).run();
+  return entry->second;
 }
