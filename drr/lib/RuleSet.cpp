@@ -2,6 +2,7 @@
 
 #include "fuse/drr/RuleSet.h"
 
+#include "DiagnosticBatch.h"
 #include "Expansion.h"
 #include "Loader.h"
 #include "Repetition.h"
@@ -9,33 +10,6 @@
 
 using namespace mlir;
 using namespace fuse::drr;
-
-namespace {
-
-/// While it lives, passes on each of this thread's diagnostics only once, and
-/// says which variant one belongs to unless the first has it.
-class VariantDiagnostics {
-public:
-  explicit VariantDiagnostics(MLIRContext *context)
-      : handler(context, [this, owner = std::this_thread::get_id()](
-                             Diagnostic &diagnostic) {
-          if (std::this_thread::get_id() != owner)
-            return failure();
-          if (!seen[diagnostic.getLocation()].insert(diagnostic.str()).second)
-            return success();
-          if (!variant.empty())
-            diagnostic.attachNote() << "in the variant: " << variant;
-          return failure();
-        }) {}
-
-  std::string variant;
-
-private:
-  DenseMap<Location, llvm::StringSet<>> seen;
-  ScopedDiagnosticHandler handler;
-};
-
-} // namespace
 
 struct RuleSet::Impl {
   Impl(MLIRContext *context, NativeRegistry natives)
@@ -46,7 +20,7 @@ struct RuleSet::Impl {
     return phases.try_emplace(name, phases.size()).first->second;
   }
 
-  LogicalResult add(Rule rule, size_t &numTerms);
+  LogicalResult add(Rule rule, size_t &numTerms, DiagnosticBatch &batch);
   /// Runs a load that hands each file to its argument.
   LogicalResult load(function_ref<LogicalResult(Loader::AddFile)> run);
 
@@ -58,6 +32,7 @@ struct RuleSet::Impl {
   /// By file, so that a user need not know the built-in rules' names.
   llvm::StringMap<llvm::StringSet<>> ruleNames;
   RuleIndex index;
+  ShadowChecker shadows{index, context};
 };
 
 RuleSet::RuleSet(MLIRContext *context, NativeRegistry natives)
@@ -67,7 +42,8 @@ RuleSet::~RuleSet() = default;
 
 void RuleSet::addPhase(StringRef name) { impl->getPhase(name); }
 
-LogicalResult RuleSet::Impl::add(Rule rule, size_t &numTerms) {
+LogicalResult RuleSet::Impl::add(Rule rule, size_t &numTerms,
+                                 DiagnosticBatch &batch) {
   std::string file = rule.file;
   ErrorReporter errors(context, file, rule.loc);
   llvm::StringSet<> &names = ruleNames[file];
@@ -78,15 +54,10 @@ LogicalResult RuleSet::Impl::add(Rule rule, size_t &numTerms) {
   Expansion expansion(rule, errors, numTerms);
   SmallVector<std::shared_ptr<const CompiledRule>> variants;
   std::vector<Rule> forms = expandRule(std::move(rule), expansion);
-  std::optional<VariantDiagnostics> diagnostics;
-  if (forms.size() > 1 || (forms.size() == 1 && forms[0].rounds))
-    diagnostics.emplace(context);
-  for (Rule &variant : forms) {
-    if (!variants.empty())
-      diagnostics->variant = variant.variant;
+  batch.checkVariants(forms, [&](Rule &variant) {
     auto compile = variant.rounds ? compileRepeating : compileRule;
     variants.push_back(compile(std::move(variant), context, natives, ops));
-  }
+  });
   if (variants.empty() || llvm::is_contained(variants, nullptr))
     return failure();
   names.insert(variants.front()->form.name);
@@ -97,17 +68,18 @@ LogicalResult RuleSet::Impl::add(Rule rule, size_t &numTerms) {
 
 LogicalResult
 RuleSet::Impl::load(function_ref<LogicalResult(Loader::AddFile)> run) {
-  size_t firstNew = index.rules.size(), numTerms = 0;
+  DiagnosticBatch batch(context);
+  size_t numTerms = 0;
   LogicalResult loaded = run([&](RuleFile &file) {
     for (StringRef phase : file.phases)
       getPhase(phase);
     bool allAdded = true;
     for (Rule &rule : file.rules)
       allAdded &= numTerms <= maxExpandedTerms &&
-                  succeeded(add(std::move(rule), numTerms));
+                  succeeded(add(std::move(rule), numTerms, batch));
     return success(allAdded);
   });
-  checkRuleSet(index, firstNew, context);
+  shadows.checkNewRules();
   return loaded;
 }
 

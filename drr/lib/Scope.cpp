@@ -89,7 +89,9 @@ void Scope::resolveCall(Expr &call) {
   if (!call.native.call) {
     const Native *native = natives.lookup(call.text);
     if (!native) {
-      errors.error(call.loc) << "unknown native '" << call.text << "'";
+      errors.error(call.loc)
+          << "unknown native '" << call.text << "'"
+          << suggest(call.text, llvm::to_vector(natives.getNames()));
       return;
     }
     call.native = *native;

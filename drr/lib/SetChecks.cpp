@@ -6,15 +6,10 @@
 #include "Renaming.h"
 #include "Subsumption.h"
 
-#include <bitset>
-
 using namespace mlir;
 using namespace fuse::drr;
 using Kind = Expr::Kind;
-
-/// A Bloom filter of what a source demands. A rule subsumes another only if the
-/// other has all of its bits, which settles nearly every pair at once.
-using Demands = std::bitset<256>;
+using Demands = ShadowChecker::Demands;
 
 static void addDemand(Demands &demands, size_t hash) {
   demands.set(hash % demands.size())
@@ -59,92 +54,64 @@ static Demands getDemands(const CompiledRule &rule) {
   return demands;
 }
 
-namespace {
+/// A rule of an earlier phase still competes in the later one, by benefit.
+bool ShadowChecker::shadows(size_t id, size_t otherId) const {
+  if ((demands[id] & ~demands[otherId]).any())
+    return false;
+  const CompiledRule &rule = *rules[id].rule, &other = *rules[otherId].rule;
+  return rules[id].phase <= rules[otherId].phase &&
+         std::pair(rule.benefit, otherId) > std::pair(other.benefit, id) &&
+         !rule.form.errorBound && !rule.repetition && !other.repetition &&
+         subsumes(rule, other);
+}
 
-class ShadowFinder {
-public:
-  ShadowFinder(const RuleIndex &index, size_t firstNew, MLIRContext *context)
-      : rules(index.rules), firstNew(firstNew), context(context) {
-    for (const RuleIndex::Entry &entry : rules)
-      demands.push_back(getDemands(*entry.rule));
-  }
+/// Looks from `from` on, outside the variant's own group.
+std::optional<size_t> ShadowChecker::findShadow(size_t variant, size_t from,
+                                                Group group) const {
+  for (size_t id = from; id < rules.size(); ++id)
+    if ((id < group.begin || id >= group.end) && shadows(id, variant))
+      return id;
+  return std::nullopt;
+}
 
-  void run() {
-    for (size_t begin = 0, end = 0; begin < rules.size(); begin = end) {
-      while (end < rules.size() && getForm(end).name == getForm(begin).name &&
-             getForm(end).file == getForm(begin).file)
-        ++end;
-      // A later file may override a rule, such as a built-in one, on purpose.
-      if (begin >= firstNew ||
-          getForm(begin).file == getForm(rules.size() - 1).file)
-        checkVariants(begin, end);
-    }
-  }
-
-private:
-  const Rule &getForm(size_t id) const { return rules[id].rule->form; }
-
-  /// A rule of an earlier phase still competes in the later one, by benefit.
-  bool shadows(size_t id, size_t otherId) const {
-    if ((demands[id] & ~demands[otherId]).any())
-      return false;
-    const CompiledRule &rule = *rules[id].rule, &other = *rules[otherId].rule;
-    return rules[id].phase <= rules[otherId].phase &&
-           std::pair(rule.benefit, otherId) > std::pair(other.benefit, id) &&
-           !rule.form.errorBound && !rule.repetition && !other.repetition &&
-           subsumes(rule, other);
-  }
-
-  /// Looks from `from` on, outside the variants from `begin` to `end`.
-  std::optional<size_t> findShadow(size_t variant, size_t from, size_t begin,
-                                   size_t end) const {
-    for (size_t id = from; id < rules.size(); ++id)
-      if ((id < begin || id >= end) && shadows(id, variant))
-        return id;
-    return std::nullopt;
-  }
-
-  /// A rule is of use as long as one of its variants is.
-  void checkVariants(size_t begin, size_t end) const {
-    // An old rule can only be news if a new one shadows it.
-    auto variants = llvm::seq(begin, end);
-    if (begin < firstNew && llvm::none_of(
-                                variants,
-                                [&](size_t variant) {
-                                  return findShadow(variant, firstNew, begin,
-                                                    end);
-                                }))
+/// A rule is of use as long as one of its variants is.
+void ShadowChecker::check(Group group, size_t firstNew) const {
+  bool isOld = group.begin < firstNew;
+  auto variants = llvm::seq(group.begin, group.end);
+  if (isOld && llvm::none_of(variants, [&](size_t variant) {
+        return findShadow(variant, firstNew, group);
+      }))
+    return;
+  size_t last = 0;
+  for (size_t variant : variants) {
+    std::optional<size_t> shadow = findShadow(variant, 0, group);
+    if (!shadow)
       return;
-    std::optional<size_t> last;
-    for (size_t variant : variants) {
-      std::optional<size_t> shadow = findShadow(variant, 0, begin, end);
-      if (!shadow)
-        return;
-      last = std::max(last, shadow);
-    }
-    if (begin >= firstNew || *last >= firstNew)
-      report(getForm(begin), getForm(*last));
+    last = std::max(last, *shadow);
   }
 
-  void report(const Rule &rule, const Rule &shadow) const {
-    InFlightDiagnostic warning =
-        ErrorReporter(context, rule.file).warning(rule.loc);
-    warning << "rule '" << rule.name << "' is shadowed by '" << shadow.name
-            << "', which goes first and matches whatever it matches";
-    warning.attachNote(
-        ErrorReporter(context, shadow.file).getLocation(shadow.loc))
-        << "'" << shadow.name << "' is defined here";
+  const Rule &rule = getForm(group.begin), &shadow = getForm(last);
+  // A later file may override a rule, such as a built-in one, on purpose.
+  if (isOld && (last < firstNew || shadow.file != rule.file))
+    return;
+  InFlightDiagnostic warning =
+      ErrorReporter(context, rule.file).warning(rule.loc);
+  warning << "rule '" << rule.name << "' is shadowed by '" << shadow.name
+          << "', which goes first and matches whatever it matches";
+  warning.attachNote(
+      ErrorReporter(context, shadow.file).getLocation(shadow.loc))
+      << "'" << shadow.name << "' is defined here";
+}
+
+void ShadowChecker::checkNewRules() {
+  size_t firstNew = demands.size();
+  for (size_t id : llvm::seq(firstNew, rules.size())) {
+    demands.push_back(getDemands(*rules[id].rule));
+    if (id == firstNew || getForm(id).name != getForm(id - 1).name ||
+        getForm(id).file != getForm(id - 1).file)
+      groups.push_back({id, id});
+    ++groups.back().end;
   }
-
-  ArrayRef<RuleIndex::Entry> rules;
-  size_t firstNew;
-  MLIRContext *context;
-  std::vector<Demands> demands;
-};
-
-} // namespace
-
-void fuse::drr::checkRuleSet(const RuleIndex &index, size_t firstNew,
-                             MLIRContext *context) {
-  ShadowFinder(index, firstNew, context).run();
+  for (Group group : groups)
+    check(group, firstNew);
 }

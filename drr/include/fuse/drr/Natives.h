@@ -68,6 +68,7 @@ public:
   }
 
   const Native *lookup(llvm::StringRef name) const;
+  auto getNames() const { return natives.keys(); }
 
 private:
   llvm::StringMap<Native> natives;
