@@ -3,6 +3,7 @@
 #include "fuse/drr/Explain.h"
 
 #include "mlir/Interfaces/FunctionInterfaces.h"
+#include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
 using namespace fuse::drr;

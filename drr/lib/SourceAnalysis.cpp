@@ -160,12 +160,4 @@ void fuse::drr::analyzeSource(CompiledRule &rule, ErrorReporter &errors) {
   }
   decideWhatStays(rule);
   planMatches(rule);
-
-  llvm::SmallBitVector reached(rule.source.size());
-  for (const MatchStep &step : rule.plans.front())
-    reached.set(step.op);
-  if (!reached.all())
-    errors.error(rule.source[reached.find_first_unset()].loc)
-        << "the source is disconnected: no values link this op to '"
-        << rule.getAnchor(rule.plans.front()).info->name << "'";
 }
