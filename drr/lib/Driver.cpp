@@ -17,9 +17,12 @@
 using namespace mlir;
 using namespace fuse::drr;
 
-/// More rewrites than this count as a loop.
+/// More rewrites than this count as a loop. One of many rounds counts as that
+/// many, since a loop could double them each time.
 constexpr uint64_t baseBudget = 10'000;
 constexpr uint64_t budgetPerOp = 64;
+/// Each op of a match of many rounds leads to much the same rivals.
+constexpr size_t maxRivalAnchors = 64;
 
 static void forEachOp(Region &region, function_ref<void(Operation *)> visit) {
   Sweep sweep(region);
@@ -106,7 +109,7 @@ public:
   LogicalResult run(Region &newRegion, SmallVectorImpl<Operation *> &isolated) {
     region = &newRegion;
     order = OpOrder(OpOrder::Extent::Blocks);
-    numBeforeRegion = numRewrites;
+    spentBeforeRegion = spent;
     budget = 0;
     growth = 0;
     for (unsigned next : phases) {
@@ -207,6 +210,8 @@ private:
       Operation *larger = nullptr;
       if (!findAt(op, attempt, [&](unsigned id, Match &match) {
             larger = findLarger(match, op, waiting);
+            if (!larger)
+              larger = findFuller(*index.rules[id].rule, match, op, waiting);
             return larger || rewrite(id, match, op);
           }))
         return success();
@@ -244,6 +249,39 @@ private:
     return nullptr;
   }
 
+  /// A rule with several roots may have a fuller variant that wants some of the
+  /// same ops, and is anchored beside `anchor` rather than below it.
+  Operation *findFuller(const CompiledRule &rule, const Match &match,
+                        Operation *anchor, ArrayRef<Operation *> waiting) {
+    if (rule.form.variant.empty() ||
+        (rule.plans.size() == 1 && !rule.repetition))
+      return nullptr;
+    llvm::SmallPtrSet<Operation *, 32> taken;
+    RuleIndex::OpSet ops;
+    for (auto [pattern, op] : llvm::zip_equal(match.rule->source, match.ops))
+      if (pattern.isRewritten && taken.insert(op).second &&
+          ops.size() < maxRivalAnchors)
+        ops.insert(op);
+    index.addDownstream(ops, index.maxSourceSize);
+    for (Operation *op : llvm::reverse(ops)) {
+      if (op == anchor || llvm::is_contained(waiting, op))
+        continue;
+      if (findAt(op, probe, [&](unsigned id, Match &other) {
+            const Rule &rival = index.rules[id].rule->form;
+            return other.ops.size() > match.ops.size() &&
+                   rival.name == rule.form.name &&
+                   rival.file == rule.form.file &&
+                   llvm::any_of(other.ops,
+                                [&](Operation *wanted) {
+                                  return taken.contains(wanted);
+                                }) &&
+                   ruleRewriter.canRewrite(other, op);
+          }))
+        return op;
+    }
+    return nullptr;
+  }
+
   bool rewrite(unsigned id, Match &match, Operation *anchor) {
     // A retry of all that was refused follows the sweep anyway. Later,
     // following each change spares a retry for each link of a chain of rewrites
@@ -251,11 +289,14 @@ private:
     tracksChanges = !isSweeping || index.canMakeCandidates(*match.rule);
     Location loc = anchor->getLoc();
     bool stays = !match.isErased(anchor);
+    uint64_t cost = std::max<uint64_t>(
+        1, match.ops.size() / index.rules[id].rule->source.size());
     if (!ruleRewriter.rewrite(match, anchor))
       return false;
     if (stays)
       changed.push(anchor);
-    lastFired[id] = ++numRewrites;
+    ++numRewrites;
+    lastFired[id] = spent += cost;
     if (options.onRewrite)
       options.onRewrite(index.rules[id].rule->form, loc);
     return true;
@@ -263,15 +304,14 @@ private:
 
   /// Counts the region's ops only once their number matters.
   bool isOverBudget() {
-    uint64_t spent = numRewrites - numBeforeRegion;
-    if (spent <= baseBudget)
+    if (spent - spentBeforeRegion <= baseBudget)
       return false;
     if (budget == 0) {
       int64_t numOps = -growth;
       forEachOp(*region, [&](Operation *) { ++numOps; });
       budget = baseBudget + budgetPerOp * std::max<int64_t>(numOps, 0);
     }
-    return spent > budget;
+    return spent - spentBeforeRegion > budget;
   }
 
   void eraseUnused() {
@@ -284,7 +324,7 @@ private:
   LogicalResult reportLoop() const {
     SmallVector<const Rule *> rules;
     for (auto [entry, time] : llvm::zip_equal(index.rules, lastFired))
-      if (time > numBeforeRegion + budget / 2)
+      if (time > spentBeforeRegion + budget / 2)
         rules.push_back(&entry.rule->form);
     rules.erase(llvm::unique(rules,
                              [](const Rule *lhs, const Rule *rhs) {
@@ -379,7 +419,7 @@ private:
   unsigned phase = 0;
   bool isSweeping = true;
   bool tracksChanges = false;
-  uint64_t numRewrites = 0, numBeforeRegion = 0, budget = 0;
+  uint64_t numRewrites = 0, spent = 0, spentBeforeRegion = 0, budget = 0;
   /// The ops made in this region, less those erased.
   int64_t growth = 0;
   std::vector<uint64_t> lastFired;

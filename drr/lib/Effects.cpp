@@ -1,7 +1,8 @@
 // A rule's effects usually form one run. A rule for a forward op and its
 // gradient has several, far apart, and each new op with effects then stands in
 // for a run of its own. Which run that is depends on the rule, never on where
-// other effects happen to be.
+// other effects happen to be. Only ops such as collectives may stand apart like
+// that: between two that touch memory, another op could change what they see.
 
 #include "Effects.h"
 
@@ -47,11 +48,24 @@ static SmallVector<unsigned> findOwners(const Match &match,
                              [&](Operation *op) { return byOp.lookup(op); });
 }
 
+/// Whether the op says that its effects are on no buffer or symbol.
+static bool touchesNoMemory(Operation *op) {
+  auto effects = getEffectsRecursively(op);
+  return effects &&
+         llvm::none_of(op->getOperandTypes(), llvm::IsaPred<BaseMemRefType>) &&
+         llvm::none_of(*effects,
+                       [](const MemoryEffects::EffectInstance &effect) {
+                         return effect.getValue() || effect.getSymbolRef();
+                       });
+}
+
 /// Gives each new effect its own run, if the rule tells which: by the values
 /// that it replaces, or else by having one new effect for each old one.
 static std::optional<EffectRuns> split(const Match &match,
                                        const EffectRun &whole) {
-  if (whole.newOps.size() < 2 || whole.oldOps.size() < whole.newOps.size())
+  if (whole.newOps.size() < 2 || whole.oldOps.size() < whole.newOps.size() ||
+      !llvm::all_of(whole.oldOps, touchesNoMemory) ||
+      !llvm::all_of(whole.newOps, touchesNoMemory))
     return std::nullopt;
   SmallVector<unsigned> owners = findOwners(match, whole);
   SmallVector<unsigned> known(owners);

@@ -9,7 +9,7 @@
 namespace fuse::drr {
 
 /// Orders the source's ops, decides which of them stay, and plans the search.
-/// Reports a cycle or a disconnected op.
+/// Reports a cycle.
 void analyzeSource(CompiledRule &rule, ErrorReporter &errors);
 
 } // namespace fuse::drr
