@@ -28,7 +28,32 @@ static bool isPlain(const Statement &statement) {
          llvm::all_of(statement.operands, isFixed);
 }
 
+/// In a result, `y = optional d.op(x)` parses as reading a value of that name.
+static void checkOptionalInResult(const Rule &rule, Expansion &expansion) {
+  walkStatements(rule.result, [&](const Statement &use) {
+    if (!isForward(use) || use.operands.empty() ||
+        use.operands[0].expr.kind != Kind::Name ||
+        use.operands[0].expr.text != "optional")
+      return;
+    bool isValue = false;
+    auto look = [&](const Expr &expr) {
+      walkExpr(expr,
+               [&](const Expr &part) { isValue |= part.text == "optional"; });
+    };
+    walkStatements(rule.source, [&](const Statement &statement) {
+      forEachExpr(statement, look);
+    });
+    walkStatements(rule.result, [&](const Statement &statement) {
+      for (const ValueRef &result : statement.results)
+        look(result.expr);
+    });
+    if (!isValue)
+      expansion.fail(use.loc, "a result cannot leave a choice open; use 'if'");
+  });
+}
+
 std::vector<Rule> fuse::drr::expandRule(Rule rule, Expansion &expansion) {
+  checkOptionalInResult(rule, expansion);
   std::vector<Rule> variants;
   if (rule.flags.empty() && llvm::all_of(rule.source, isPlain) &&
       llvm::all_of(rule.result, isPlain)) {

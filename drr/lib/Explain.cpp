@@ -7,8 +7,10 @@
 #include "Evaluate.h"
 #include "ExplainReasons.h"
 #include "Matcher.h"
+#include "Repetition.h"
 #include "Rewriter.h"
 #include "RuleIndex.h"
+#include "llvm/ADT/SetVector.h"
 
 using namespace mlir;
 using namespace fuse::drr;
@@ -63,6 +65,10 @@ struct Attempt {
   /// Its reason is empty if nothing stands in the rule's way.
   NearMiss miss{};
   SmallVector<Operation *> ops;
+  /// If no op of the right name is there: the value that leads to it, whether
+  /// it would define that value, and the names that would do.
+  std::pair<Value, bool> vacancy;
+  llvm::SmallSetVector<StringRef, 2> expected;
 };
 
 class Explainer {
@@ -84,22 +90,49 @@ public:
     auto found = starts.find(op->getName());
     if (found == starts.end())
       return best;
-    for (auto [rule, position] : found->second)
-      if (rule->source.size() >= best.progress.numFound)
-        searchAround(*rule, position, op, match,
-                     [&](const std::optional<Gap> &gap) { consider(gap); });
+    for (auto [rule, position] : found->second) {
+      const Rule &form = rule->form;
+      Site site{rule, position};
+      if (rule->repetition)
+        site = findSite(*rule, position, op, match,
+                        [&] { consider(form, std::nullopt); });
+      if (!site.instance ||
+          site.instance->source.size() < best.progress.numFound)
+        continue;
+      searchAround(*site.instance, site.index, op, match,
+                   [&](const std::optional<Gap> &gap) {
+                     if (match.ops.size() - llvm::count(match.ops, nullptr) >=
+                         site.minFound)
+                       consider(form, gap);
+                   });
+    }
     return std::move(best);
   }
 
 private:
-  void consider(const std::optional<Gap> &gap) {
+  std::pair<Value, bool> getVacancy(const Gap &gap) const {
+    return {gap.value, match.rule->values[gap.slot].producer == gap.op};
+  }
+
+  /// Variants of a rule that lack an op in the same place share one remark.
+  void addAlternative(const Rule &form, const Gap &gap) {
+    if (gap.kind != Gap::Kind::NoOp || getVacancy(gap) != best.vacancy ||
+        form.name != best.miss.rule->name || form.file != best.miss.rule->file)
+      return;
+    best.expected.insert(match.rule->source[gap.op].info->name.getStringRef());
+    best.miss.reason =
+        describeGap(*match.rule, gap, best.expected.getArrayRef());
+  }
+
+  /// `form` is the rule as it was loaded; `match` may be of an instance of it.
+  void consider(const Rule &form, const std::optional<Gap> &gap) {
     const CompiledRule &rule = *match.rule;
     unsigned numOps = rule.source.size();
     int numMissing = llvm::count(match.ops, nullptr);
     Progress progress = {numOps - numMissing, -numMissing};
     if (2 * progress.numFound < numOps ||
         progress.numFound < best.progress.numFound ||
-        (isNear && !isNear(rule.form, progress.numFound)) ||
+        (isNear && !isNear(form, progress.numFound)) ||
         (gap && !hasLiterals(match)))
       return;
 
@@ -107,7 +140,7 @@ private:
         llvm::map_range(rule.usersFirst,
                         [&](unsigned index) { return match.ops[index]; }),
         std::identity());
-    bool isRefused = !gap && !(checkConditions(match) &&
+    bool isRefused = !gap && !(numMissing == 0 && checkConditions(match) &&
                                ruleRewriter.canRewrite(match, last));
     if (gap) {
       progress.stage = static_cast<unsigned>(gap->kind);
@@ -117,6 +150,8 @@ private:
     } else {
       progress.stage = UINT_MAX;
     }
+    if (gap && progress == best.progress)
+      addAlternative(form, *gap);
     if (progress <= best.progress)
       return;
 
@@ -125,10 +160,14 @@ private:
       reason = describeGap(rule, *gap);
     else if (isRefused && match.refusal.kind != Refusal::Kind::NoChange)
       reason = describeRefusal(match, ruleRewriter.getVerifierMessage());
-    else if (!isRefused && !options.enables(rule.form))
+    else if (!isRefused && !options.enables(form))
       reason = "it is approximate, and that is not allowed";
-    best = {progress, {&rule.form, last, progress.numFound, numOps, reason}};
+    best = {progress, {&form, last, progress.numFound, numOps, reason}};
     llvm::copy_if(match.ops, std::back_inserter(best.ops), std::identity());
+    if (gap && gap->kind == Gap::Kind::NoOp) {
+      best.vacancy = getVacancy(*gap);
+      best.expected.insert(rule.source[gap->op].info->name.getStringRef());
+    }
     // The op that nearly filled the gap belongs to the site too.
     if (gap && gap->candidate)
       best.ops.push_back(gap->candidate);
@@ -179,8 +218,12 @@ fuse::drr::findNearMisses(const RuleSet &rules, Operation *root,
   }
 
   std::vector<NearMiss> misses;
+  // The ops of one rewrite share a fused location, and are one site.
+  DenseSet<std::tuple<Location, const Rule *, StringRef>> said;
   for (Operation *op : ops)
     if (const NearMiss *miss = shown.lookup(op))
-      misses.push_back(*miss);
+      if (!isa<FusedLoc>(op->getLoc()) ||
+          said.insert({op->getLoc(), miss->rule, miss->reason}).second)
+        misses.push_back(*miss);
   return misses;
 }

@@ -48,15 +48,18 @@ static std::string locate(Operation *op) {
   return text;
 }
 
-static std::string describeMissingOp(const CompiledRule &rule, const Gap &gap) {
+static std::string describeMissingOp(const CompiledRule &rule, const Gap &gap,
+                                     ArrayRef<StringRef> alternatives) {
   std::string value = nameValue(rule, gap.slot);
-  StringRef expected = rule.source[gap.op].info->name.getStringRef();
+  std::string expected =
+      alternatives.empty() ? rule.source[gap.op].info->name.getStringRef().str()
+                           : llvm::join(alternatives, " or ");
   if (rule.values[gap.slot].producer == gap.op) {
     Operation *producer = gap.value.getDefiningOp();
     return formatv("{0} {1}, expected {2}", value,
                    producer ? "comes from " + locate(producer)
                             : "is a block argument",
-                   producer ? expected.str() : "a result of " + expected.str());
+                   producer ? expected : "a result of " + expected);
   }
   constexpr size_t maxShown = 3;
   llvm::SmallSetVector<StringRef, 4> readers;
@@ -69,12 +72,13 @@ static std::string describeMissingOp(const CompiledRule &rule, const Gap &gap) {
                                  : "; it goes to " + llvm::join(readers, ", "));
 }
 
-std::string fuse::drr::describeGap(const CompiledRule &rule, const Gap &gap) {
+std::string fuse::drr::describeGap(const CompiledRule &rule, const Gap &gap,
+                                   ArrayRef<StringRef> alternatives) {
   const SourceOp &pattern = rule.source[gap.op];
   std::string op = nameOp(rule, pattern);
   switch (gap.kind) {
   case Gap::Kind::NoOp:
-    return describeMissingOp(rule, gap);
+    return describeMissingOp(rule, gap, alternatives);
   case Gap::Kind::OtherBlock:
     return op + " is in another block";
   case Gap::Kind::Taken:

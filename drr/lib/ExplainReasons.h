@@ -7,7 +7,9 @@
 
 namespace fuse::drr {
 
-std::string describeGap(const CompiledRule &rule, const Gap &gap);
+/// `alternatives`, if any, are all the ops that would fill a gap with no op.
+std::string describeGap(const CompiledRule &rule, const Gap &gap,
+                        llvm::ArrayRef<llvm::StringRef> alternatives = {});
 
 /// `match` is as the check that refused it left it.
 std::string describeRefusal(const Match &match,

@@ -5,6 +5,7 @@
 
 #include "Diagnostics.h"
 #include "Forms.h"
+#include "OpInfo.h"
 #include "Spelling.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
@@ -67,9 +68,25 @@ private:
     return isSound;
   }
 
+  /// The compiler sees only the fragments that a rule uses.
+  bool checkOpNames(const Fragment &fragment) {
+    bool isSound = true;
+    walkStatements(fragment.body, [&](const Statement &statement) {
+      if (statement.kind != Statement::Kind::Plain || statement.op.empty() ||
+          ops.get(statement.op, errors.getContext()))
+        return;
+      errors.error(statement.loc)
+          << "unknown op '" << statement.op << "'"
+          << suggestOp(statement.op, errors.getContext());
+      isSound = false;
+    });
+    return isSound;
+  }
+
   void finish(Fragment &fragment) {
     path.push_back(fragment.name);
     bool isSound = checkFormals(fragment);
+    isSound &= checkOpNames(fragment);
     isSound &= link(fragment.body);
     path.pop_back();
     // A chain is bounded here, whichever end of it comes first in the file.
@@ -115,6 +132,7 @@ private:
   FragmentTable &table;
   bool isComplete;
   ErrorReporter &errors;
+  OpInfoCache ops;
   llvm::StringMap<Fragment *> pending;
   llvm::StringMap<unsigned> depths;
   SmallVector<StringRef> path;

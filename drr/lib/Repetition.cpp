@@ -6,6 +6,7 @@
 
 #include "Diagnostics.h"
 #include "Matcher.h"
+#include "ResultBuilder.h"
 #include "RoundSearch.h"
 #include "Unroll.h"
 
@@ -14,6 +15,9 @@
 
 using namespace mlir;
 using namespace fuse::drr;
+
+/// The search for a near miss is quadratic in the number of rounds.
+constexpr unsigned maxExplainedItems = 256;
 
 namespace {
 
@@ -107,26 +111,84 @@ public:
   bool findMatch(const MatchPlan &plan, Operation *anchor,
                  function_ref<bool(Match &)> accept) const override {
     Match match;
-    Block *block = anchor->getBlock();
+    auto tryRounds = [&](ArrayRef<Round> rounds) {
+      return fillWhole(rounds, match) && checkConditions(match) &&
+             accept(match);
+    };
     auto complete = [&](const Round &first) {
       if (!fits(first, first, match))
         return false;
-      std::vector<Round> rounds = graph.hasList
-                                      ? findListed(first, block, match)
-                                      : findSiblings(first, block, match);
-      if (rounds.size() < bounds.least || rounds.size() > bounds.most)
-        return false;
-      const CompiledRule *instance = getInstance(rounds.size());
-      if (!instance)
-        return false;
-      fill(*instance, llvm::to_vector(llvm::make_pointer_range(rounds)), match);
-      return checkConditions(match) && accept(match);
+      if (graph.hasList)
+        return tryRounds(findListed(first, anchor->getBlock(), match));
+      return trySiblings(first, anchor, match, tryRounds);
     };
     return findFirstRound(graph, graphOps[plan.front().op], anchor, complete);
   }
 
+  Site findSite(const CompiledRule &smallest, unsigned index, Operation *op,
+                Match &match, function_ref<void()> visit) const {
+    if (graph.hasList)
+      return findListSite(graphOps[index], op);
+    bool isInGroup = false;
+    auto visitRound = [&](const Round &round) {
+      if (!fits(round, round, match)) {
+        // The rounds that it would have joined may be rewritten by now.
+        if (bounds.least > 1 &&
+            match.refusal.kind == Refusal::Kind::OutsideUser) {
+          for (unsigned copy : llvm::seq(graphOps.size()))
+            if (isLaterCopy(copy))
+              match.ops[copy] = nullptr;
+          visit();
+        }
+        return false;
+      }
+      Group group = gather(round, findSiblings(round, op->getBlock(), match),
+                           [](const Round &) { return true; });
+      isInGroup = group.next || group.rounds.size() >= bounds.least;
+      if (!group.next && fillWhole(group.rounds, match))
+        visit();
+      return isInGroup;
+    };
+    if (!isLaterCopy(index))
+      findFirstRound(graph, graphOps[index], op, visitRound);
+    if (isInGroup || isLaterCopy(index))
+      return {};
+    if (bounds.least == 1)
+      return {&smallest, index};
+    unsigned numInRound = llvm::count_if(
+        graph.ops, [](const RoundGraph::Op &each) { return each.isRepeated; });
+    return {pair.get(), index, unsigned(graphOps.size()) - numInRound + 1};
+  }
+
 private:
   using Rounds = ArrayRef<const Round *>;
+
+  /// Only an op with a list tells the number of rounds.
+  Site findListSite(unsigned index, Operation *op) const {
+    const RoundGraph::Op &pattern = graph.ops[index];
+    if (!pattern.operands.list && !pattern.results.list)
+      return {};
+    size_t count = pattern.operands.list
+                       ? op->getNumOperands() + 1 - pattern.operands.ids.size()
+                       : op->getNumResults() + 1 - pattern.results.ids.size();
+    if (count < bounds.least ||
+        count > std::min(bounds.most, maxExplainedItems))
+      return {};
+    Site site{getInstance(count)};
+    for (const RoundGraph::Op &before : ArrayRef(graph.ops).take_front(index))
+      site.index += before.isRepeated ? count : 1;
+    return site;
+  }
+
+  /// Returns false if the rule does not take that many rounds.
+  bool fillWhole(ArrayRef<Round> rounds, Match &match) const {
+    if (rounds.size() < bounds.least || rounds.size() > bounds.most)
+      return false;
+    const CompiledRule *instance = getInstance(rounds.size());
+    if (instance)
+      fill(*instance, llvm::to_vector(llvm::make_pointer_range(rounds)), match);
+    return instance;
+  }
 
   void fill(const CompiledRule &rule, Rounds rounds, Match &match) const {
     match.start(rule);
@@ -193,10 +255,16 @@ private:
     return end;
   }
 
-  /// Returns the rounds that can join `last`, in the order of the block. It is
-  /// empty if a later one can too: each group is tried once, from its end.
-  std::vector<Round> findSiblings(const Round &last, Block *block,
-                                  Match &match) const {
+  /// The other rounds that fit with one, by where they end.
+  struct Siblings {
+    /// The nearest comes first.
+    std::vector<Round> earlier;
+    std::vector<Round> later;
+    /// The first op of any. Null if they are too few.
+    Operation *earliest = nullptr;
+  };
+
+  Siblings findSiblings(const Round &last, Block *block, Match &match) const {
     std::vector<Round> found;
     findOtherRounds(graph, last, 0, block, [&](const Round &round) {
       if (round.ops != last.ops && fits(last, round, match))
@@ -207,32 +275,81 @@ private:
     if (found.size() + 1 < bounds.least || !lastEnd)
       return {};
 
-    Operation *earliest = getEnd(last, block, /*isLast=*/false);
-    SmallVector<std::pair<Operation *, const Round *>> earlier, later;
-    for (const Round &round : found) {
+    Siblings siblings{.earliest = getEnd(last, block, /*isLast=*/false)};
+    SmallVector<std::pair<Operation *, Round *>> earlier;
+    for (Round &round : found) {
       Operation *start = getEnd(round, block, /*isLast=*/false);
       Operation *end = getEnd(round, block, /*isLast=*/true);
       if (!start)
         continue;
-      earliest = start->isBeforeInBlock(earliest) ? start : earliest;
-      (lastEnd->isBeforeInBlock(end) ? later : earlier)
-          .emplace_back(end, &round);
+      if (start->isBeforeInBlock(siblings.earliest))
+        siblings.earliest = start;
+      if (lastEnd->isBeforeInBlock(end))
+        siblings.later.push_back(std::move(round));
+      else
+        earlier.emplace_back(end, &round);
     }
     llvm::stable_sort(earlier, [](const auto &lhs, const auto &rhs) {
       return rhs.first->isBeforeInBlock(lhs.first);
     });
+    for (Round *round : llvm::make_second_range(earlier))
+      siblings.earlier.push_back(std::move(*round));
+    return siblings;
+  }
 
-    RoundGroup group(graph, earliest);
-    group.tryAdd(last);
-    std::vector<Round> rounds = {last};
-    for (auto [end, round] : earlier)
-      if (rounds.size() < bounds.most && group.tryAdd(*round))
-        rounds.push_back(*round);
-    for (auto [end, round] : later)
-      if (rounds.size() < bounds.most && group.tryAdd(*round))
-        return {};
-    std::reverse(rounds.begin(), rounds.end());
-    return rounds;
+  struct Group {
+    /// In the order of the block.
+    std::vector<Round> rounds;
+    /// A later round that can join too. A group is tried once, from its end.
+    std::optional<Round> next;
+  };
+
+  Group gather(const Round &last, const Siblings &siblings,
+               function_ref<bool(const Round &)> isWanted) const {
+    if (!siblings.earliest)
+      return {};
+    RoundGroup members(graph, siblings.earliest);
+    members.tryAdd(last);
+    Group group{{last}};
+    auto joins = [&](const Round &round) {
+      return group.rounds.size() < bounds.most && isWanted(round) &&
+             members.tryAdd(round);
+    };
+    for (const Round &round : siblings.earlier)
+      if (joins(round))
+        group.rounds.push_back(round);
+    std::ranges::reverse(group.rounds);
+    if (auto next = llvm::find_if(siblings.later, joins);
+        next != siblings.later.end())
+      group.next = *next;
+    return group;
+  }
+
+  /// Tries the group that ends with `last`, and then that group without the
+  /// rounds whose new ops cannot be made. The whole goes first, since a result
+  /// may be valid only for all rounds together.
+  bool trySiblings(const Round &last, Operation *anchor, Match &match,
+                   function_ref<bool(ArrayRef<Round>)> tryRounds) const {
+    Siblings siblings = findSiblings(last, anchor->getBlock(), match);
+    Group whole = gather(last, siblings, [](const Round &) { return true; });
+    if (!whole.next && tryRounds(whole.rounds))
+      return true;
+    if (!siblings.earliest)
+      return false;
+
+    ResultBuilder result;
+    bool isAnyLeftOut = false;
+    auto canBuild = [&](const Round &round) {
+      bool isBuilt = fits(last, round, match) && result.build(match, anchor);
+      result.discard();
+      isAnyLeftOut |= !isBuilt;
+      return isBuilt;
+    };
+    // These keep most anchors from building a pair for every sibling.
+    if ((whole.next && canBuild(*whole.next)) || !canBuild(last))
+      return false;
+    Group rest = gather(last, siblings, canBuild);
+    return isAnyLeftOut && !rest.next && tryRounds(rest.rounds);
   }
 
   /// Returns null if the rule makes no sense for that many rounds, as when an
@@ -285,4 +402,11 @@ fuse::drr::compileRepeating(Rule form, MLIRContext *context,
   });
   smallest->repetition = std::move(repetition);
   return smallest;
+}
+
+Site fuse::drr::findSite(const CompiledRule &rule, unsigned index,
+                         Operation *op, Match &match,
+                         function_ref<void()> visit) {
+  return static_cast<const RepeatingRule &>(*rule.repetition)
+      .findSite(rule, index, op, match, visit);
 }

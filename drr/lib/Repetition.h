@@ -3,7 +3,7 @@
 #ifndef FUSE_DRR_REPETITION_H
 #define FUSE_DRR_REPETITION_H
 
-#include "CompiledRule.h"
+#include "Match.h"
 
 namespace fuse::drr {
 
@@ -13,6 +13,22 @@ std::unique_ptr<CompiledRule> compileRepeating(Rule form,
                                                mlir::MLIRContext *context,
                                                const NativeRegistry &natives,
                                                OpInfoCache &ops);
+
+/// Where to look for a near miss of a repeating rule.
+struct Site {
+  /// The plain rule for the rounds at hand. Null if there is nothing to search.
+  const CompiledRule *instance = nullptr;
+  /// The place of the op in its source.
+  unsigned index = 0;
+  /// With fewer ops than this, the rounds are just too few.
+  unsigned minFound = 0;
+};
+
+/// Takes `op` for op `index` of `rule`, which has a repetition. Calls `visit`
+/// with `match` set to each whole group of rounds that ends there, or to a lone
+/// round that is refused already, whose other ops are null.
+Site findSite(const CompiledRule &rule, unsigned index, mlir::Operation *op,
+              Match &match, llvm::function_ref<void()> visit);
 
 } // namespace fuse::drr
 

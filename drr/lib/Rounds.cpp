@@ -55,6 +55,19 @@ void fuse::drr::markRounds(Rule &rule) {
     forEachExprOfRule(rule, [&](Expr &expr) { mark(expr, lists); });
 }
 
+/// `list[3]` and `list[-1]` must be there however few the rounds are.
+static void checkFixedRound(const Expr &item, unsigned least,
+                            Expansion &expansion) {
+  const Expr &index = item.operands[1];
+  bool isNegated = index.kind == Kind::Negate;
+  std::optional<int64_t> round =
+      (isNegated ? index.operands[0] : index).literal.as<int64_t>();
+  if (round && *round - isNegated >= least)
+    expansion.fail(item.loc, "this index is past the least number of rounds, " +
+                                 Twine(least) +
+                                 "; raise that in the source's 'for i in N..'");
+}
+
 static void checkLists(const Statement &statement, ArrayRef<ValueRef> refs,
                        bool isSource, Rule &variant, Expansion &expansion) {
   bool hasList = false;
@@ -63,9 +76,13 @@ static void checkLists(const Statement &statement, ArrayRef<ValueRef> refs,
     if (value.kind == Kind::Rounds)
       expansion.fail(value.loc, "this is a list; write '*' before it, or an "
                                 "index after it");
-    if (isSource && value.kind == Kind::Index &&
-        value.operands[0].kind == Kind::Rounds)
-      expansion.fail(value.loc, "a source may index a value only by its 'for'");
+    if (value.kind == Kind::Index && value.operands[0].kind == Kind::Rounds) {
+      if (isSource)
+        expansion.fail(value.loc,
+                       "a source may index a value only by its 'for'");
+      else if (variant.rounds)
+        checkFixedRound(value, variant.rounds->least, expansion);
+    }
     if (value.kind != Kind::Spread)
       continue;
     if (value.operands[0].kind != Kind::Rounds)
