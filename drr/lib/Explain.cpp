@@ -140,8 +140,9 @@ private:
         llvm::map_range(rule.usersFirst,
                         [&](unsigned index) { return match.ops[index]; }),
         std::identity());
-    bool isRefused = !gap && !(numMissing == 0 && checkConditions(match) &&
-                               ruleRewriter.canRewrite(match, last));
+    // Ops are missing without a gap only in a round that is refused already.
+    bool isRefused = !gap && (numMissing > 0 || !checkConditions(match) ||
+                              !ruleRewriter.canRewrite(match, last));
     if (gap) {
       progress.stage = static_cast<unsigned>(gap->kind);
     } else if (isRefused) {
