@@ -393,6 +393,12 @@ private:
       if (isLastUser)
         maybeUnused.push(producer);
     }
+    // This may have been the last effect that kept an unused loop alive.
+    for (Operation *inner = op; inner->getParentRegion() != region &&
+                                region->isAncestor(inner->getParentRegion());) {
+      inner = inner->getParentOp();
+      maybeUnused.push(inner);
+    }
     --growth;
     sweep.notifyErased(op);
     cache.constants.forget(op);

@@ -1,6 +1,7 @@
 // RUN: split-file %s %t
 // RUN: fuse-opt --drr-apply="rules=%t/memory.drr" %t/memory.mlir | FileCheck %t/memory.mlir
 // RUN: fuse-opt --drr-apply="rules=%t/fullest.drr" %t/fullest.mlir | FileCheck %t/fullest.mlir
+// RUN: fuse-opt --load-dialect-plugin=%mock --drr-apply="rules=%t/loop.drr" %t/loop.mlir | FileCheck %t/loop.mlir
 // RUN: not fuse-opt --drr-apply="rules=%t/grow.drr" %t/fullest.mlir 2>&1 | FileCheck %t/grow.drr
 
 //--- memory.drr
@@ -91,4 +92,22 @@ rule Grow {
       y[i] = arith.addf(a[i], b[i])
     }
   }
+}
+
+//--- loop.drr
+rule Quiet {
+  source { y = mock.f(x) {ring_id = 0} }
+  result { y = mock.g(x) }
+}
+
+//--- loop.mlir
+// An unused loop goes with its last effect, as it does under MLIR's driver.
+// CHECK-LABEL: @dead_loop
+// CHECK-NEXT: return
+func.func @dead_loop(%x: f32, %n: index) {
+  %0 = scf.for %i = %n to %n step %n iter_args(%a = %x) -> f32 {
+    %1 = "mock.f"(%a) {ring_id = 0} : (f32) -> f32
+    scf.yield %1 : f32
+  }
+  return
 }

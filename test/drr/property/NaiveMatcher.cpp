@@ -297,6 +297,14 @@ struct Candidate {
 
   int getBenefit() const { return rule->benefit.value_or(ops.size()); }
 
+  /// Whether `other` is a fuller variant that wants some of the same ops.
+  bool givesWayTo(const Candidate &other) const {
+    return other.rule->name == rule->name && other.ops.size() > ops.size() &&
+           llvm::any_of(ops, [&](Operation *op) {
+             return llvm::is_contained(other.ops, op);
+           });
+  }
+
   /// Returns why `other` must go first, or null.
   const char *yieldsTo(const Candidate &other, bool isFirst) const {
     if (isFirst && other.sites.first > sites.second)
@@ -376,10 +384,15 @@ std::vector<Rewrite> fuse::property::predictRewrites(ArrayRef<SampleRule> rules,
 
   std::vector<Rewrite> rewrites;
   for (const Candidate &candidate : candidates) {
+    // A later match that gives way to this one brings its turn forward.
+    bool isCalled = llvm::any_of(candidates, [&](const Candidate &other) {
+      return other.sites.second > candidate.sites.second &&
+             other.givesWayTo(candidate);
+    });
     const char *reason = nullptr;
     for (const Candidate &other : candidates)
       if (!reason && other.rewrite.isPromised)
-        reason = candidate.yieldsTo(other, isFirst);
+        reason = candidate.yieldsTo(other, isFirst && !isCalled);
     if (reason)
       ++refusals[reason];
     else
