@@ -3,6 +3,7 @@
 #include "ExprParser.h"
 
 #include "Forms.h"
+#include "Operators.h"
 #include "mlir/AsmParser/AsmParser.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -10,26 +11,6 @@
 using namespace mlir;
 using namespace fuse::drr;
 using Kind = Expr::Kind;
-
-namespace {
-
-struct BinaryOperator {
-  llvm::StringLiteral spelling;
-  Kind kind;
-  unsigned precedence;
-};
-
-constexpr BinaryOperator binaryOperators[] = {
-    {"||", Kind::Or, 1},        {"&&", Kind::And, 2},
-    {"==", Kind::Equal, 3},     {"!=", Kind::NotEqual, 3},
-    {"<", Kind::Less, 3},       {"<=", Kind::LessEqual, 3},
-    {">", Kind::Greater, 3},    {">=", Kind::GreaterEqual, 3},
-    {"?\?", Kind::Coalesce, 4}, {"+", Kind::Add, 5},
-    {"-", Kind::Subtract, 5},   {"*", Kind::Multiply, 6},
-    {"/", Kind::Divide, 6},     {"%", Kind::Remainder, 6},
-};
-
-} // namespace
 
 ExprParser::ExprParser(StringRef text, StringAttr file, ErrorReporter &errors)
     : errors(errors), lexer(text, file), following(lexer.next()) {

@@ -2,6 +2,7 @@
 
 #include "Print.h"
 
+#include "Operators.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -12,35 +13,7 @@ using namespace mlir;
 using namespace fuse::drr;
 using Kind = Expr::Kind;
 
-namespace {
-struct Operator {
-  Kind kind;
-  StringLiteral spelling;
-  unsigned precedence;
-};
-
 constexpr unsigned prefixPrecedence = 7, atomPrecedence = 8;
-constexpr Operator operators[] = {
-    {Kind::Conditional, "?", 0},
-    {Kind::Or, "||", 1},
-    {Kind::And, "&&", 2},
-    {Kind::Equal, "==", 3},
-    {Kind::NotEqual, "!=", 3},
-    {Kind::Less, "<", 3},
-    {Kind::LessEqual, "<=", 3},
-    {Kind::Greater, ">", 3},
-    {Kind::GreaterEqual, ">=", 3},
-    {Kind::Coalesce, "?\?", 4},
-    {Kind::Add, "+", 5},
-    {Kind::Subtract, "-", 5},
-    {Kind::Multiply, "*", 6},
-    {Kind::Divide, "/", 6},
-    {Kind::Remainder, "%", 6},
-    {Kind::Not, "!", prefixPrecedence},
-    {Kind::Negate, "-", prefixPrecedence},
-    {Kind::Spread, "*", prefixPrecedence},
-};
-} // namespace
 
 template <typename Range>
 static std::string joinItems(const Range &items) {
@@ -76,19 +49,35 @@ static std::string printAtom(const Expr &expr) {
 }
 
 static std::string print(const Expr &expr, unsigned minPrecedence) {
-  const auto *op = std::ranges::find(operators, expr.kind, &Operator::kind);
-  if (op == std::end(operators))
-    return printAtom(expr);
-  auto operand = [&](size_t index, unsigned tighter) {
-    return print(expr.operands[index], op->precedence + tighter);
+  auto operand = [&](size_t index, unsigned precedence) {
+    return print(expr.operands[index], precedence);
   };
-  std::string spelling = op->spelling.str();
-  std::string text =
-      op->precedence == prefixPrecedence ? spelling + operand(0, 0)
-      : expr.kind == Kind::Conditional
-          ? operand(0, 1) + " ? " + operand(1, 0) + " : " + operand(2, 0)
-          : operand(0, 0) + ' ' + spelling + ' ' + operand(1, 1);
-  return op->precedence < minPrecedence ? '(' + text + ')' : text;
+  auto group = [&](unsigned precedence, const std::string &text) {
+    return precedence < minPrecedence ? '(' + text + ')' : text;
+  };
+  auto prefix = [&](char spelling) {
+    return group(prefixPrecedence, spelling + operand(0, prefixPrecedence));
+  };
+  switch (expr.kind) {
+  case Kind::Conditional:
+    return group(0,
+                 operand(0, 1) + " ? " + operand(1, 0) + " : " + operand(2, 0));
+  case Kind::Not:
+    return prefix('!');
+  case Kind::Negate:
+    return prefix('-');
+  case Kind::Spread:
+    return prefix('*');
+  default:
+    break;
+  }
+  const auto *op =
+      std::ranges::find(binaryOperators, expr.kind, &BinaryOperator::kind);
+  if (op == std::end(binaryOperators))
+    return printAtom(expr);
+  return group(op->precedence, operand(0, op->precedence) + ' ' +
+                                   op->spelling.str() + ' ' +
+                                   operand(1, op->precedence + 1));
 }
 
 std::string fuse::drr::toString(const Expr &expr) { return print(expr, 0); }
