@@ -246,6 +246,9 @@ std::string fuse::drr::describeRefusal(const Match &match,
                    match.values[refusal.index].getType());
   case Why::SymbolUse:
     return "a new op would refer to a symbol that is missing or does not fit";
+  case Why::InvalidUser:
+    return formatv("{0} would not accept the new {1}: {2}", locate(refusal.op),
+                   nameValue(rule, refusal.index), verifierMessage);
   case Why::NoChange:
     return "the result is what is already there";
   case Why::EffectOrder:

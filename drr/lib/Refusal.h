@@ -25,6 +25,7 @@ struct Refusal {
     NewOpInvalid, ///< The result's ops
     ReplacedType, ///< A value slot of the source
     SymbolUse,
+    InvalidUser, ///< A value slot of the source; `op` is the user
     NoChange,
     EffectOrder,
     Cycle,

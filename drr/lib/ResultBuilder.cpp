@@ -187,6 +187,30 @@ bool ResultBuilder::verifySymbolUses(Operation *anchor) {
   });
 }
 
+/// The type of an index does not say all that its users ask of it: the ops of
+/// `affine` also look at where it comes from. So they try the replacement.
+bool ResultBuilder::verifyIndexUsers(Match &match, unsigned slot,
+                                     Operation *anchor) {
+  Value old = match.values[slot];
+  auto uses = llvm::to_vector(llvm::make_pointer_range(old.getUses()));
+  for (Operation *op : ops)
+    op->moveBefore(anchor);
+  for (OpOperand *use : uses)
+    use->set(match.values[*match.rule->values[slot].replacement]);
+  auto *invalid = llvm::find_if(uses, [&](OpOperand *use) {
+    Operation *user = use->getOwner();
+    return !llvm::is_contained(match.ops, user) &&
+           failed(user->getName().verifyInvariants(user));
+  });
+  // Backwards, which restores the order of the uses.
+  for (OpOperand *use : llvm::reverse(uses))
+    use->set(old);
+  for (Operation *op : ops)
+    op->moveBefore(scratch->getBody(), scratch->getBody()->end());
+  return invalid == uses.end() ||
+         match.refuse({Why::InvalidUser, slot, {}, (*invalid)->getOwner()});
+}
+
 void ResultBuilder::silenceDiagnostics(MLIRContext *context) {
   handler.emplace(context, [this, owner = std::this_thread::get_id()](
                                Diagnostic &diagnostic) {
@@ -212,10 +236,16 @@ bool ResultBuilder::build(Match &match, Operation *anchor) {
       if (!buildOp(pattern, match, loc))
         return false;
   }
-  for (unsigned slot : llvm::seq(rule.numSourceValues))
-    if (std::optional<unsigned> replacement = rule.values[slot].replacement)
-      if (match.values[*replacement].getType() != match.values[slot].getType())
-        return match.refuse({Why::ReplacedType, slot});
+  for (unsigned slot : llvm::seq(rule.numSourceValues)) {
+    std::optional<unsigned> replacement = rule.values[slot].replacement;
+    if (!replacement)
+      continue;
+    Type type = match.values[slot].getType();
+    if (match.values[*replacement].getType() != type)
+      return match.refuse({Why::ReplacedType, slot});
+    if (type.isIndex() && !verifyIndexUsers(match, slot, anchor))
+      return false;
+  }
   return verifySymbolUses(anchor) || match.refuse({Why::SymbolUse});
 }
 

@@ -29,6 +29,7 @@ private:
   bool buildOp(const ResultOp &pattern, Match &match, mlir::Location loc);
   bool canInferTypes(const ResultOp &pattern, mlir::Operation *op);
   bool verifySymbolUses(mlir::Operation *anchor);
+  bool verifyIndexUsers(Match &match, unsigned slot, mlir::Operation *anchor);
 
   /// Verifiers expect an op to have a parent. A small one is also cheap to
   /// print, which MLIR does for each error.
