@@ -76,12 +76,18 @@ public:
         readers.push_back(statement);
       else
         erased.insert(erased.begin(), op);
+      bool isReplaced = llvm::any_of(statement.results, [&](const Term &name) {
+        return defines(rule->result, name);
+      });
+      if (llvm::count(ops, op) > 1)
+        sharesRewrittenOp |= isReplaced || isErased(op);
     }
   }
 
   /// Returns the reason for a refusal, or null after setting `listing`.
   const char *decide(Operation *root, Listing &listing) {
-    return !constantsFit()            ? "constant"
+    return sharesRewrittenOp          ? "one op twice"
+           : !constantsFit()          ? "constant"
            : !attributesFit()         ? "attribute"
            : !mentionsAllAttributes() ? "unmentioned attribute"
            : !sizesFit()              ? "shape"
@@ -284,6 +290,7 @@ private:
   }
 
   std::vector<Operation *> erased;
+  bool sharesRewrittenOp = false;
   /// Attribute variables, constants and dimensions.
   std::map<Term, Number> numbers;
 };
@@ -338,8 +345,7 @@ static void forEachAssignment(const Assignment &partial,
   for (Operation *op : all) {
     if (op->getName().getStringRef() != statement.op ||
         op->getNumOperands() != statement.operands.size() ||
-        op->getNumResults() != statement.results.size() ||
-        llvm::is_contained(partial.ops, op))
+        op->getNumResults() != statement.results.size())
       continue;
     std::vector<unsigned> order(op->getNumOperands());
     std::iota(order.begin(), order.end(), 0);

@@ -116,7 +116,7 @@ private:
   void addUnrelatedOp() {
     Statement statement = makeRandomOp(random);
     if (!statement.isCommutative() && random.chance(40))
-      statement.attributes["ring_id"] = "0";
+      statement.attributes.insert_or_assign("ring_id", std::to_string(0));
     Planting none;
     llvm::append_range(offered, addOp(statement, none)->getResults());
   }
