@@ -19,6 +19,7 @@ add_library(FuseDRR STATIC
   lib/Fold.cpp
   lib/Forms.cpp
   lib/Fragments.cpp
+  lib/Lambdas.cpp
   lib/Lexer.cpp
   lib/List.cpp
   lib/Loader.cpp
@@ -50,6 +51,7 @@ add_library(FuseDRR STATIC
   lib/Subsumption.cpp
   lib/Sweep.cpp
   lib/Types.cpp
+  lib/UnknownName.cpp
   lib/Unroll.cpp
   lib/UserIndex.cpp
   lib/Variant.cpp)

@@ -3,6 +3,7 @@
 #include "Evaluate.h"
 
 #include "Dimensions.h"
+#include "UnknownName.h"
 #include "llvm/Support/CheckedArithmetic.h"
 
 #include <cmath>
@@ -139,7 +140,17 @@ static Datum evaluateCall(const Expr &call, const Match &match) {
   for (const Expr &operand : call.operands)
     if (!arguments.emplace_back(evaluate(operand, match)).isValid())
       return {};
-  return call.native.call(match, arguments);
+  try {
+    return call.native.call(match, arguments);
+  } catch (UnknownName &fault) {
+    const Rule &rule = match.rule->form;
+    fault.rule = rule.name;
+    if (fault.file.empty()) {
+      fault.file = rule.file;
+      fault.loc = call.loc.line ? call.loc : rule.loc;
+    }
+    throw;
+  }
 }
 
 Datum fuse::drr::evaluate(const Expr &expr, const Match &match) {

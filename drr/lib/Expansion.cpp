@@ -2,6 +2,8 @@
 
 #include "Expansion.h"
 
+#include "Unroll.h"
+
 using namespace mlir;
 using namespace fuse::drr;
 using Kind = Expr::Kind;
@@ -62,8 +64,12 @@ std::vector<Rule> fuse::drr::expandRule(Rule rule, Expansion &expansion) {
     inlineFragments(rule, expansion);
     markRounds(rule);
     if (!expansion.hasFailed())
-      for (Selection &selection : selectVariants(rule, expansion))
+      for (Selection &selection : selectVariants(rule, expansion)) {
         variants.push_back(makeVariant(rule, std::move(selection), expansion));
+        Rule &last = variants.back();
+        if (!expansion.hasFailed() && last.rounds && last.rounds->least == 0)
+          variants.push_back(splitOffNoRounds(last));
+      }
   }
   if (expansion.hasFailed())
     variants.clear();

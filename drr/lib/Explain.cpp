@@ -6,10 +6,12 @@
 
 #include "Evaluate.h"
 #include "ExplainReasons.h"
+#include "Lambdas.h"
 #include "Matcher.h"
 #include "Repetition.h"
 #include "Rewriter.h"
 #include "RuleIndex.h"
+#include "UnknownName.h"
 #include "llvm/ADT/SetVector.h"
 
 using namespace mlir;
@@ -21,6 +23,7 @@ static bool isFixed(const Expr &expr) {
   return !llvm::is_contained(
              {Kind::Wildcard, Kind::Value, Kind::Dimension, Kind::Variable},
              expr.kind) &&
+         !isLambda(expr) &&
          (expr.kind != Kind::Call || !expr.operands.empty()) &&
          llvm::all_of(expr.operands, isFixed);
 }
@@ -198,11 +201,15 @@ fuse::drr::findNearMisses(const RuleSet &rules, Operation *root,
     if (op != root)
       ops.push_back(op);
   });
-  Explainer explainer(rules.getIndex(), root->getContext(), options, isNear);
   std::vector<Attempt> attempts;
-  for (Operation *op : ops)
-    if (Attempt attempt = explainer.findBest(op); !attempt.ops.empty())
-      attempts.push_back(std::move(attempt));
+  auto search = [&] {
+    Explainer explainer(rules.getIndex(), root->getContext(), options, isNear);
+    for (Operation *op : ops)
+      if (Attempt attempt = explainer.findBest(op); !attempt.ops.empty())
+        attempts.push_back(std::move(attempt));
+  };
+  if (failed(catchUnknownName(root->getContext(), search)))
+    return {};
   std::ranges::stable_sort(attempts, std::greater(), &Attempt::progress);
 
   DenseSet<Operation *> claimed;

@@ -2,6 +2,7 @@
 
 #include "Forms.h"
 
+#include "Lambdas.h"
 #include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
@@ -101,58 +102,6 @@ size_t fuse::drr::countTerms(const Expr &expr) {
   return count;
 }
 
-namespace {
-
-/// A match, under the names that it had before a substitution.
-class RenamedMatch final : public MatchContext {
-public:
-  RenamedMatch(const MatchContext &match, const Substitution &substitution)
-      : match(match), substitution(substitution) {}
-
-  Value tensor(StringRef name) const override {
-    const Expr *target = find(name);
-    if (!target)
-      return match.tensor(name);
-    return target->kind == Kind::Name ? match.tensor(target->text) : Value();
-  }
-  Datum attr(StringRef name) const override {
-    const Expr *target = find(("$" + name).str());
-    // A flag reads as an attribute variable.
-    if (const Expr *flag = find(name);
-        !target && flag && flag->literal.getIf<bool>())
-      target = flag;
-    return target ? read(*target) : match.attr(name);
-  }
-  Datum dim(StringRef name) const override {
-    const Expr *target = find(name);
-    return target ? read(*target) : match.dim(name);
-  }
-  Datum getShape(Value value) const override { return match.getShape(value); }
-  std::optional<bool> areEqual(const Datum &lhs,
-                               const Datum &rhs) const override {
-    return match.areEqual(lhs, rhs);
-  }
-  DatumArena &getArena() const override { return match.getArena(); }
-
-private:
-  const Expr *find(StringRef key) const {
-    auto found = substitution.find(key);
-    return found == substitution.end() ? nullptr : &found->second;
-  }
-
-  Datum read(const Expr &target) const {
-    if (target.kind == Kind::Name)
-      return match.dim(target.text);
-    return target.kind == Kind::Variable ? match.attr(target.text)
-                                         : target.literal;
-  }
-
-  const MatchContext &match;
-  const Substitution &substitution;
-};
-
-} // namespace
-
 void fuse::drr::substitute(Expr &expr, const Substitution &substitution) {
   if (isNamed(expr)) {
     auto found = substitution.find(getKey(expr));
@@ -166,9 +115,6 @@ void fuse::drr::substitute(Expr &expr, const Substitution &substitution) {
   }
   for (Expr &operand : expr.operands)
     substitute(operand, substitution);
-  if (expr.kind == Kind::Call && expr.text.empty())
-    expr.native.call = [call = std::move(expr.native.call), substitution](
-                           const MatchContext &match, Datum::List arguments) {
-      return call(RenamedMatch(match, substitution), arguments);
-    };
+  if (isLambda(expr))
+    renameInLambda(expr, substitution);
 }

@@ -4,6 +4,7 @@
 
 #include "Expansion.h"
 
+#include "Lambdas.h"
 #include "mlir/AsmParser/AsmParser.h"
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -20,6 +21,9 @@ struct Frame {
   llvm::StringMap<TypeSpec> resultTypes;
   bool keep = false;
   bool isRepeated = false;
+  bool isFragment = false;
+  /// The fragment is used in a `for`, so that its names are one round's.
+  bool isOneRound = false;
 };
 
 class Inliner {
@@ -87,7 +91,13 @@ private:
         result.type = frame.resultTypes.lookup(result.expr.text);
     if (statement.kind == Statement::Kind::For)
       return addLoop(std::move(statement), original.blocks[0], frame, out);
-    forEachExpr(statement, [&](Expr &expr) { substitute(expr, frame.names); });
+    forEachExpr(statement, [&](Expr &expr) {
+      walkExpr(expr, [&](Expr &part) {
+        if (frame.isOneRound && isLambda(part))
+          markPerRound(part);
+      });
+      substitute(expr, frame.names);
+    });
     if (statement.kind == Statement::Kind::Use)
       return addUse(statement, *original.fragment, frame.isRepeated, out);
     for (const Body &block : original.blocks)
@@ -99,8 +109,10 @@ private:
     if (frame.isRepeated)
       return expansion.fail(loop.loc, "a 'for' cannot be inside another");
     frame.isRepeated = true;
-    frame.names[loop.operands[0].expr.text] = fromKey(roundSuffix);
-    loop.operands[0].expr = {};
+    Expr &index = loop.operands[0].expr;
+    frame.names[index.text] = fromKey(roundSuffix);
+    // Only the rule's own indices are compared by name.
+    index = {Kind::Wildcard, index.loc, frame.isFragment ? "" : index.text};
     addBody(body, frame, loop.blocks.emplace_back());
     out.push_back(std::move(loop));
   }
@@ -136,7 +148,8 @@ private:
 
   /// Gives every name in the fragment a hidden one.
   Frame makeFrame(const Fragment &fragment, bool isRepeated) {
-    Frame frame{.isRepeated = isRepeated};
+    Frame frame{
+        .isRepeated = isRepeated, .isFragment = true, .isOneRound = isRepeated};
     std::string prefix = fragment.name + hiddenMark +
                          std::to_string(++numUses[fragment.name]) + ".";
     auto hide = [&](const Expr &name, bool isPerRound) {

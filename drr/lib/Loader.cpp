@@ -15,6 +15,28 @@
 using namespace mlir;
 using namespace fuse::drr;
 
+static bool checkFormals(const Fragment &fragment, ErrorReporter &errors) {
+  llvm::StringSet<> seen, defined;
+  walkStatements(fragment.body, [&](const Statement &statement) {
+    for (const ValueRef &result : statement.results)
+      walkExpr(result.expr,
+               [&](const Expr &name) { defined.insert(name.text); });
+  });
+  bool isSound = true;
+  auto fail = [&](const Expr &formal, StringRef fault) {
+    errors.error(formal.loc) << "'" << getKey(formal) << "' " << fault;
+    isSound = false;
+  };
+  for (const Expr &formal : llvm::concat<const Expr>(
+           fragment.results, fragment.parameters, fragment.flags))
+    if (!seen.insert(getKey(formal)).second)
+      fail(formal, "is declared twice");
+  for (const Expr &result : fragment.results)
+    if (!defined.contains(result.text))
+      fail(result, "is a result that the fragment never defines");
+  return isSound;
+}
+
 namespace {
 
 /// Points each use in one file at its fragment.
@@ -46,28 +68,6 @@ public:
   }
 
 private:
-  bool checkFormals(const Fragment &fragment) {
-    llvm::StringSet<> seen, defined;
-    walkStatements(fragment.body, [&](const Statement &statement) {
-      for (const ValueRef &result : statement.results)
-        walkExpr(result.expr,
-                 [&](const Expr &name) { defined.insert(name.text); });
-    });
-    bool isSound = true;
-    auto fail = [&](const Expr &formal, StringRef fault) {
-      errors.error(formal.loc) << "'" << getKey(formal) << "' " << fault;
-      isSound = false;
-    };
-    for (const Expr &formal : llvm::concat<const Expr>(
-             fragment.results, fragment.parameters, fragment.flags))
-      if (!seen.insert(getKey(formal)).second)
-        fail(formal, "is declared twice");
-    for (const Expr &result : fragment.results)
-      if (!defined.contains(result.text))
-        fail(result, "is a result that the fragment never defines");
-    return isSound;
-  }
-
   /// The compiler sees only the fragments that a rule uses.
   bool checkOpNames(const Fragment &fragment) {
     bool isSound = true;
@@ -85,7 +85,7 @@ private:
 
   void finish(Fragment &fragment) {
     path.push_back(fragment.name);
-    bool isSound = checkFormals(fragment);
+    bool isSound = checkFormals(fragment, errors);
     isSound &= checkOpNames(fragment);
     isSound &= link(fragment.body);
     path.pop_back();
@@ -163,6 +163,9 @@ void Loader::load(StringRef text, File &file, AddFile add) {
 
   Linker linker(file.fragments, /*isComplete=*/!file.hasErrors, errors);
   linker.addFragments(parsed.fragments);
+  for (const Fragment &fragment : parsed.fragments)
+    if (auto sound = file.fragments.lookup(fragment.name))
+      definitions[file.name][fragment.name] = std::move(sound);
   llvm::erase_if(parsed.rules, [&](Rule &rule) {
     bool isLinked = linker.link(rule.source);
     return !linker.link(rule.result) || !isLinked;
@@ -218,4 +221,51 @@ LogicalResult Loader::loadText(StringRef text, StringRef fileName,
 LogicalResult Loader::loadFile(StringRef path, AddFile add) {
   File *file = read(path, UnknownLoc::get(context), /*isIncluded=*/false, add);
   return failure(!file || file->hasErrors);
+}
+
+LogicalResult Loader::loadRule(Rule rule, AddFile add) {
+  ErrorReporter errors(context, rule.file, rule.loc);
+  DenseSet<const Fragment *> seen;
+  SmallVector<const Body *> pending = {&rule.source, &rule.result};
+  while (!pending.empty())
+    walkStatements(*pending.pop_back_val(), [&](const Statement &use) {
+      if (use.kind == Statement::Kind::Use && !use.fragment)
+        errors.error(use.loc) << "this uses a fragment that is null";
+      if (use.fragment && seen.insert(use.fragment.get()).second &&
+          checkFormals(*use.fragment, errors))
+        pending.push_back(&use.fragment->body);
+    });
+  if (errors.hadError())
+    return failure();
+  RuleFile file;
+  file.rules.push_back(std::move(rule));
+  return add(file);
+}
+
+std::shared_ptr<const Fragment>
+Loader::findFragment(StringRef name, StringRef file, Location loc) const {
+  std::shared_ptr<const Fragment> found;
+  SmallVector<StringRef> known, owners;
+  for (const auto &[owner, table] : definitions) {
+    if (!file.empty() && owner != file)
+      continue;
+    llvm::append_range(known, table.keys());
+    if (table.contains(name)) {
+      found = table.lookup(name);
+      owners.push_back(owner);
+    }
+  }
+  if (owners.size() == 1)
+    return found;
+  InFlightDiagnostic error = emitError(loc);
+  if (found) {
+    error << "several files define a fragment '" << name
+          << "', so name one of them: " << llvm::join(owners, ", ");
+    return nullptr;
+  }
+  error << "unknown fragment '" << name << "'";
+  if (!file.empty())
+    error << " in '" << file << "'";
+  error << suggest(name, known);
+  return nullptr;
 }

@@ -6,6 +6,8 @@
 
 #include "Parser.h"
 
+#include <map>
+
 namespace fuse::drr {
 
 /// The fragments that a file may use. A faulty one is null.
@@ -22,6 +24,13 @@ public:
   mlir::LogicalResult loadText(llvm::StringRef text, llvm::StringRef fileName,
                                AddFile add);
   mlir::LogicalResult loadFile(llvm::StringRef path, AddFile add);
+  /// Takes a rule from C++, whose fragments no file has checked.
+  mlir::LogicalResult loadRule(Rule rule, AddFile add);
+
+  /// Looks in all files if `file` is empty. Reports a failure at `loc`.
+  std::shared_ptr<const Fragment> findFragment(llvm::StringRef name,
+                                               llvm::StringRef file,
+                                               mlir::Location loc) const;
 
 private:
   struct File {
@@ -41,6 +50,8 @@ private:
   const NativeRegistry &natives;
   /// By real path.
   llvm::StringMap<File> files;
+  /// The sound fragments, by the name of the file or text that defines them.
+  std::map<std::string, FragmentTable> definitions;
   /// The files being loaded, outermost first.
   llvm::SmallVector<const File *> stack;
 };

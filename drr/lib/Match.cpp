@@ -3,6 +3,7 @@
 #include "Match.h"
 
 #include "Dimensions.h"
+#include "UnknownName.h"
 #include "mlir/IR/TypeUtilities.h"
 
 #include <cmath>
@@ -10,24 +11,26 @@
 using namespace mlir;
 using namespace fuse::drr;
 
-[[noreturn]] static void failLookup(const CompiledRule &rule, StringRef what,
-                                    StringRef name) {
-  llvm::reportFatalUsageError("rule '" + Twine(rule.form.name) + "' has no " +
-                              what + " '" + name + "'");
-}
-
 Value Match::tensor(StringRef name) const {
   for (unsigned slot : llvm::seq(rule->numSourceValues))
     if (rule->values[slot].name == name)
       return values[slot];
-  failLookup(*rule, "source value", name);
+  UnknownName fault{"source value", name.str()};
+  for (unsigned slot : llvm::seq(rule->numSourceValues))
+    fault.known.push_back(rule->values[slot].name);
+  throw fault;
 }
 
 Datum Match::getVariable(StringRef name, bool isDimension) const {
   for (auto [slot, datum] : llvm::zip_equal(rule->variables, variables))
     if (slot.isDimension == isDimension && slot.name == name)
       return datum;
-  failLookup(*rule, isDimension ? "dimension" : "attribute variable", name);
+  UnknownName fault{isDimension ? "dimension" : "attribute variable",
+                    name.str()};
+  for (const VariableSlot &slot : rule->variables)
+    if (slot.isDimension == isDimension)
+      fault.known.push_back(slot.name);
+  throw fault;
 }
 
 Datum Match::attr(StringRef name) const {

@@ -6,6 +6,7 @@
 #include "Driver.h"
 #include "Matcher.h"
 #include "Rewriter.h"
+#include "UnknownName.h"
 
 #include <atomic>
 
@@ -34,8 +35,8 @@ struct SharedRules {
   RuleIndex index;
   ApplyOptions options;
   std::vector<bool> enabled;
-  /// Once the rules have looped they stay off, or the host would never stop.
-  std::atomic<bool> hasLooped = false;
+  /// After an error the rules stay off, or the host might never stop.
+  std::atomic<bool> hasFailed = false;
 };
 
 /// Stands for the rules of one benefit at one kind of op, so that they take
@@ -62,13 +63,19 @@ public:
             return RuleRewriter(rewriter, order).canRewrite(match, op);
           });
     };
-    if (rules->hasLooped ||
-        llvm::none_of(rules->index.findCandidates(op), canApply))
+    if (rules->hasFailed)
       return failure();
-    if (failed(applyForHost(getIsolatedRegion(op), rules->index, rules->options,
-                            rewriter.getListener())))
-      rules->hasLooped = true;
-    return success();
+    bool isApplied = false;
+    auto apply = [&] {
+      isApplied = llvm::any_of(rules->index.findCandidates(op), canApply);
+      if (isApplied &&
+          failed(applyForHost(getIsolatedRegion(op), rules->index,
+                              rules->options, rewriter.getListener())))
+        rules->hasFailed = true;
+    };
+    if (failed(catchUnknownName(getContext(), apply)))
+      rules->hasFailed = true;
+    return success(isApplied);
   }
 
 private:

@@ -2,6 +2,8 @@
 
 #include "Renaming.h"
 
+#include "Lambdas.h"
+
 using namespace mlir;
 using namespace fuse::drr;
 using Kind = Expr::Kind;
@@ -85,7 +87,8 @@ bool Renaming::isSame(const Expr &general, const Expr &special) const {
   if (general.kind == Kind::Value)
     return values[general.slot] == special.slot;
   // A lambda, or a native with no arguments, reads the match by its own names.
-  if (general.kind == Kind::Call && general.operands.empty())
+  if (isLambda(general) ||
+      (general.kind == Kind::Call && general.operands.empty()))
     return false;
   return general.text == special.text &&
          identify(general.literal) == identify(special.literal) &&

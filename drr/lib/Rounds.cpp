@@ -70,7 +70,7 @@ static void checkFixedRound(const Expr &item, unsigned least,
 
 static void checkLists(const Statement &statement, ArrayRef<ValueRef> refs,
                        bool isSource, Rule &variant, Expansion &expansion) {
-  bool hasList = false;
+  bool sawList = false;
   for (const ValueRef &ref : refs) {
     const Expr &value = ref.expr;
     if (value.kind == Kind::Rounds)
@@ -91,21 +91,22 @@ static void checkLists(const Statement &statement, ArrayRef<ValueRef> refs,
       expansion.fail(value.loc, "only an op takes a list; use 'for' here");
     else if (isSource && statement.kind == Statement::Kind::Repeated)
       expansion.fail(value.loc, "a source's '*' cannot be inside a 'for'");
-    else if (isSource && std::exchange(hasList, true))
+    else if (isSource && std::exchange(sawList, true))
       expansion.fail(value.loc, "an op in a source takes only one '*' a side");
     if (isSource && !variant.rounds)
       variant.rounds.emplace();
   }
 }
 
+static bool hasList(const Statement &statement) {
+  return llvm::any_of(
+      llvm::concat<const ValueRef>(statement.results, statement.operands),
+      [](const ValueRef &ref) { return ref.expr.kind == Kind::Spread; });
+}
+
 static bool hasRounds(const Statement &statement) {
-  auto isList = [](const ValueRef &ref) {
-    return ref.expr.kind == Kind::Spread;
-  };
   return !statement.op.empty() &&
-         (statement.kind == Statement::Kind::Repeated ||
-          llvm::any_of(statement.results, isList) ||
-          llvm::any_of(statement.operands, isList));
+         (statement.kind == Statement::Kind::Repeated || hasList(statement));
 }
 
 void fuse::drr::checkRounds(Rule &variant, Expansion &expansion) {
@@ -123,9 +124,16 @@ void fuse::drr::checkRounds(Rule &variant, Expansion &expansion) {
   if (llvm::none_of(variant.source, hasRounds))
     return expansion.fail(variant.loc, "the source's 'for' holds no op");
   auto [least, most] = *variant.rounds;
-  if (least == 0 || least > most)
-    return expansion.fail(variant.loc, "the least number of rounds must be at "
-                                       "least 1, and no more than the most");
+  if (least == 0 && llvm::none_of(variant.source, hasList))
+    return expansion.fail(
+        variant.loc,
+        "the least number of rounds can be 0 only if the source has a '*'");
+  least = std::max(least, 1U);
+  if (least > most)
+    return expansion.fail(
+        variant.loc,
+        "the most rounds must be at least 1, and no fewer than the least; all "
+        "of a rule's 'for' blocks share one number of rounds");
   for (const Body *side : {&variant.source, &variant.result}) {
     size_t size = 0;
     for (const Statement &statement : *side)

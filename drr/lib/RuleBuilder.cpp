@@ -3,6 +3,7 @@
 #include "fuse/drr/RuleBuilder.h"
 
 #include "Forms.h"
+#include "UnknownName.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 using llvm::ArrayRef;
@@ -27,7 +28,7 @@ static std::vector<Expr> getExprs(ArrayRef<Attr> attrs) {
   return exprs;
 }
 
-Attr::Attr(const char *text) : expr{.kind = Kind::String, .text = text} {}
+Attr::Attr(StringRef text) : expr{.kind = Kind::String, .text = text.str()} {}
 
 Attr::Attr(mlir::Attribute attr)
     : expr{.kind = Kind::Attribute, .literal = Datum::of(attr, attr)} {}
@@ -59,6 +60,12 @@ Attr Attr::select(const Attr &ifTrue, const Attr &ifFalse) const {
 }
 
 Attr Attr::operator!() const { return combine(Kind::Not, *this); }
+
+Attr Attr::operator-() const { return combine(Kind::Negate, *this); }
+
+Attr Attr::slice(const Attr &from, const Attr &to) const {
+  return Attr(makeCall("slice", expr.loc, expr, from.expr, to.expr));
+}
 
 ValueRef Tensor::getRef() const { return {name ? *name : ref.expr, ref.type}; }
 
@@ -131,11 +138,17 @@ Tensor Tensor::like(const Attr &whole) const {
 }
 
 void Op::operator()(ArrayRef<Tensor> operands, ArrayRef<Tensor> results) const {
-  Statement statement = prototype;
-  for (const Tensor &operand : operands)
-    statement.operands.push_back(operand.getRef());
-  for (const Tensor &result : results)
-    statement.results.push_back(result.getRef());
+  Statement statement{.loc = alternatives.front().loc,
+                      .kind = Statement::Kind::Either};
+  for (Statement alternative : alternatives) {
+    for (const Tensor &operand : operands)
+      alternative.operands.push_back(operand.getRef());
+    for (const Tensor &result : results)
+      alternative.results.push_back(result.getRef());
+    statement.blocks.push_back({std::move(alternative)});
+  }
+  if (alternatives.size() == 1)
+    statement = Statement(std::move(statement.blocks[0][0]));
   if (mayBeAbsent)
     statement = makeChoice(statement.loc, condition, {statement},
                            makeBypass(statement));
@@ -143,11 +156,12 @@ void Op::operator()(ArrayRef<Tensor> operands, ArrayRef<Tensor> results) const {
 }
 
 Tensor Op::addWithOneResult(ArrayRef<Tensor> operands) const {
-  Expr name{Kind::Name, prototype.loc,
+  SourceLoc loc = alternatives.front().loc;
+  Expr name{Kind::Name, loc,
             temporaryPrefix + side->name.str() +
                 std::to_string(side->numTemporaries++)};
   if (side->isRepeating)
-    name = makeExpr(Kind::Index, prototype.loc, name, fromKey(roundIndex));
+    name = makeExpr(Kind::Index, loc, name, fromKey(roundIndex));
   Tensor result(side, name);
   (*this)(operands, ArrayRef(result));
   result.name = std::make_shared<Expr>(std::move(name));
@@ -168,8 +182,20 @@ Op Op::when(const Attr &flags) const {
 
 Op Op::keep() const {
   Op kept = *this;
-  kept.prototype.keep = true;
+  for (Statement &alternative : kept.alternatives)
+    alternative.keep = true;
   return kept;
+}
+
+Op Op::operator|(const Op &other) const {
+  Op choice = *this;
+  llvm::append_range(choice.alternatives, other.alternatives);
+  choice.mayBeAbsent |= other.mayBeAbsent;
+  if (other.condition)
+    choice.condition =
+        condition ? (Attr(*condition) && Attr(*other.condition)).getExpr()
+                  : other.condition;
+  return choice;
 }
 
 Op PatternSide::op(StringRef name,
@@ -184,7 +210,8 @@ Op PatternSide::op(StringRef name,
 
 Op PatternSide::use(std::shared_ptr<const Fragment> fragment,
                     CallSite site) const {
-  Statement prototype{.loc = getLoc(site), .op = fragment->name};
+  Statement prototype{.loc = getLoc(site),
+                      .op = fragment ? fragment->name : ""};
   prototype.kind = Statement::Kind::Use;
   prototype.fragment = std::move(fragment);
   return {side, std::move(prototype)};
@@ -236,7 +263,7 @@ void SourcePattern::optional(Builder present, CallSite site) const {
   either({present, Builder()}, site);
 }
 
-void SourcePattern::addConstraint(const Attr &condition) const {
+void PatternSide::addConstraint(const Attr &condition) const {
   if (side->depth == 0)
     return side->constraints.push_back(condition.getExpr());
   side->statements.push_back(
@@ -267,6 +294,25 @@ Attr PatternSide::call(StringRef native, ArrayRef<Attr> arguments,
       Expr{Kind::Call, getLoc(site), native.str(), getExprs(arguments)});
 }
 
+Attr PatternSide::callLambda(Native lambda, ArrayRef<Attr> arguments,
+                             CallSite site) {
+  // A fragment's lambda may be in another file than the rule that uses it.
+  lambda.call = [call = std::move(lambda.call), site](const MatchContext &match,
+                                                      Datum::List values) {
+    try {
+      return call(match, values);
+    } catch (UnknownName &fault) {
+      fault.file = site.file_name();
+      fault.loc = getLoc(site);
+      throw;
+    }
+  };
+  return Attr(Expr{.kind = Kind::Call,
+                   .loc = getLoc(site),
+                   .operands = getExprs(arguments),
+                   .native = std::move(lambda)});
+}
+
 RuleBuilder::RuleBuilder(StringRef name, CallSite site)
     : rule{name.str(), site.file_name(), getLoc(site)} {}
 
@@ -293,6 +339,7 @@ Rule RuleBuilder::build() const {
   Rule built = rule;
   built.source = sourceSide.statements;
   built.constraints = sourceSide.constraints;
+  llvm::append_range(built.constraints, resultSide.constraints);
   built.result = resultSide.statements;
   return built;
 }

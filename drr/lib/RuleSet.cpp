@@ -7,6 +7,7 @@
 #include "Loader.h"
 #include "Repetition.h"
 #include "SetChecks.h"
+#include "UnknownName.h"
 
 using namespace mlir;
 using namespace fuse::drr;
@@ -84,9 +85,18 @@ RuleSet::Impl::load(function_ref<LogicalResult(Loader::AddFile)> run) {
 }
 
 LogicalResult RuleSet::add(Rule rule) {
-  RuleFile file;
-  file.rules.push_back(std::move(rule));
-  return impl->load([&](Loader::AddFile add) { return add(file); });
+  return impl->load([&](Loader::AddFile add) {
+    return impl->loader.loadRule(std::move(rule), add);
+  });
+}
+
+std::shared_ptr<const Fragment>
+RuleSet::getFragment(StringRef name, StringRef file,
+                     std::source_location site) const {
+  return impl->loader.findFragment(
+      name, file,
+      FileLineColLoc::get(impl->context, site.file_name(), site.line(),
+                          site.column()));
 }
 
 LogicalResult RuleSet::addText(StringRef text, StringRef fileName) {
@@ -102,7 +112,12 @@ LogicalResult RuleSet::addFile(StringRef path) {
 
 FailureOr<uint64_t> RuleSet::apply(Operation *root,
                                    const ApplyOptions &options) const {
-  return applyToFixedPoint(root, impl->index, options);
+  FailureOr<uint64_t> numRewrites;
+  if (failed(catchUnknownName(impl->context, [&] {
+        numRewrites = applyToFixedPoint(root, impl->index, options);
+      })))
+    return failure();
+  return numRewrites;
 }
 
 void RuleSet::populatePatterns(RewritePatternSet &patterns,

@@ -97,9 +97,10 @@ void Scope::resolveCall(Expr &call) {
     call.native = *native;
   }
   if (call.native.arity != call.operands.size())
-    errors.error(call.loc) << "'" << call.text << "' takes "
-                           << call.native.arity << " argument(s), not "
-                           << call.operands.size();
+    errors.error(call.loc) << (call.text.empty() ? "this lambda"
+                                                 : "'" + call.text + "'")
+                           << " takes " << call.native.arity
+                           << " argument(s), not " << call.operands.size();
 }
 
 void Scope::resolve(Expr &expr, bool isPattern, unsigned depth) {

@@ -5,6 +5,7 @@
 
 #include "Evaluate.h"
 #include "Expansion.h"
+#include "Lambdas.h"
 
 using namespace mlir;
 using namespace fuse::drr;
@@ -18,15 +19,16 @@ bool fuse::drr::isPerRound(const Expr &name) {
 }
 
 static bool dependsOnRound(const Expr &expr) {
-  return isPerRound(expr) || (expr.kind != Kind::Rounds &&
-                              llvm::any_of(expr.operands, dependsOnRound));
+  return isPerRound(expr) || isPerRoundLambda(expr) ||
+         (expr.kind != Kind::Rounds &&
+          llvm::any_of(expr.operands, dependsOnRound));
 }
 
-/// A C++ lambda may look at any round.
+/// A C++ lambda that is given nothing of one round may look at any.
 static bool dependsOnAllRounds(const Expr &expr) {
   return expr.kind == Kind::Rounds ||
          (expr.kind == Kind::Name && expr.text == roundSuffix) ||
-         (expr.kind == Kind::Call && expr.text.empty()) ||
+         (isLambda(expr) && !dependsOnRound(expr)) ||
          llvm::any_of(expr.operands, dependsOnAllRounds);
 }
 
@@ -124,6 +126,8 @@ private:
     Expr copy{expr.kind, expr.loc, expr.text, {}, expr.literal, expr.native};
     for (const Expr &operand : expr.operands)
       copy.operands.push_back(instantiate(operand, round));
+    if (isPerRoundLambda(copy))
+      setRoundOfLambda(copy, round);
     return copy;
   }
 
@@ -141,6 +145,9 @@ private:
     for (const ValueRef &ref : refs) {
       bool isList = ref.expr.kind == Kind::Spread &&
                     ref.expr.operands[0].kind == Kind::Rounds;
+      // An empty list keeps its place among an op's segments.
+      if (isList && count == 0)
+        copies.push_back({makeLiteral(None(), ref.expr.loc)});
       for (unsigned item : llvm::seq(isList ? count : 1)) {
         ValueRef &copy = copies.emplace_back();
         auto convert = [&](const Expr &expr) {
@@ -208,4 +215,14 @@ fuse::drr::compileUnrolled(const Rule &form, unsigned count,
   if (rule)
     unroller.bindSharedLists(*rule);
   return rule;
+}
+
+Rule fuse::drr::splitOffNoRounds(Rule &form) {
+  Rule empty = Unroller(form, 0, Unrolling::Whole).run();
+  empty.rounds.reset();
+  form.rounds->least = 1;
+  StringRef separator = form.variant.empty() ? "" : ", ";
+  empty.variant += (separator + "no rounds").str();
+  form.variant += (separator + "some rounds").str();
+  return empty;
 }

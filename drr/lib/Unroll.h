@@ -21,6 +21,10 @@ std::unique_ptr<CompiledRule> compileUnrolled(const Rule &form, unsigned count,
                                               const NativeRegistry &natives,
                                               OpInfoCache &ops);
 
+/// Takes a rule that allows 0 rounds, and leaves it with at least one. Returns
+/// the plain rule for none.
+Rule splitOffNoRounds(Rule &form);
+
 /// Whether each round has its own of this name.
 bool isPerRound(const Expr &name);
 

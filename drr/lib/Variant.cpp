@@ -74,10 +74,24 @@ private:
     side.push_back(std::move(statement));
   }
 
+  /// A second name suggests a second number of rounds, which no rule has.
+  void checkIndex(const Expr &index) {
+    if (indexName.empty())
+      indexName = index.text;
+    else if (!index.text.empty() && index.text != indexName)
+      expansion.fail(index.loc, "a rule has one number of rounds, so '" +
+                                    index.text + "' cannot run apart from '" +
+                                    indexName +
+                                    "'; use one name, or two rules");
+  }
+
   void addBounds(const Statement &loop) {
     ArrayRef<ValueRef> bounds = ArrayRef(loop.operands).drop_front();
     if (!variant.rounds)
-      variant.rounds = {.least = bounds.empty()};
+      variant.rounds = {.least = 0};
+    if (bounds.empty())
+      variant.rounds->least = std::max(variant.rounds->least, 1U);
+    checkIndex(loop.operands[0].expr);
     for (auto [index, bound] : llvm::enumerate(bounds)) {
       unsigned count = *bound.expr.literal.getIf<int64_t>();
       if (index == 0)
@@ -337,6 +351,7 @@ private:
   Substitution sourceView;
   Rule variant;
   std::vector<ValueRef> typings;
+  std::string indexName;
   llvm::StringSet<> defined, replaceable, sourceNames, readInAnyVariant;
   /// For a source value, the last of its names that the result defines.
   llvm::StringMap<std::string> lastDefinitions;

@@ -4,6 +4,8 @@ add_executable(fuse-drr-tests
   ChoiceTest.cpp
   DriverTest.cpp
   FusedAttentionTest.cpp
+  LambdaTest.cpp
+  ParityTest.cpp
   PriorityTest.cpp
   RepetitionTest.cpp
   ShadowTest.cpp

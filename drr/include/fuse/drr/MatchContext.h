@@ -10,7 +10,8 @@ namespace fuse::drr {
 class MatchContext {
 public:
   /// Looks up a source value, an attribute variable (without its `$`) or a
-  /// dimension. A name that the rule lacks is a fatal programming error.
+  /// dimension. Given a name that the rule lacks, these unwind to the driver,
+  /// which reports an error; so their caller must not be `noexcept`.
   virtual mlir::Value tensor(llvm::StringRef name) const = 0;
   virtual Datum attr(llvm::StringRef name) const = 0;
   virtual Datum dim(llvm::StringRef name) const = 0;

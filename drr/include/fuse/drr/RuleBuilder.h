@@ -31,7 +31,9 @@ public:
   Attr(Number number)
       : expr{.kind = Expr::Kind::Literal,
              .literal = DatumArena().make(number)} {}
-  Attr(const char *text);
+  Attr(llvm::StringRef text);
+  Attr(const char *text) : Attr(llvm::StringRef(text)) {}
+  Attr(const std::string &text) : Attr(llvm::StringRef(text)) {}
   Attr(mlir::Attribute attr);
   Attr(mlir::Type type);
 
@@ -48,8 +50,12 @@ public:
   Attr orElse(const Attr &other) const;
   Attr select(const Attr &ifTrue, const Attr &ifFalse) const;
 
+  /// `list[from:to]`, where `none` is the end.
+  Attr slice(const Attr &from, const Attr &to = none()) const;
+
   /// The operators build expressions, as they do in rule text.
   Attr operator!() const;
+  Attr operator-() const;
 #define FUSE_DRR_OPERATOR(spelling, kind)                                      \
   friend Attr operator spelling(const Attr &lhs, const Attr &rhs) {            \
     return combine(Expr::Kind::kind, {lhs, rhs});                              \
@@ -142,15 +148,18 @@ public:
   /// first result is its first operand.
   Op optional() const;
   Op when(const Attr &condition) const;
+  /// `a(...) | b(...)`, on the same operands. If either side is optional, the
+  /// whole choice is.
+  Op operator|(const Op &other) const;
 
 private:
   friend class PatternSide;
   Op(RuleSide *side, Statement prototype)
-      : side(side), prototype(std::move(prototype)) {}
+      : side(side), alternatives{std::move(prototype)} {}
   Tensor addWithOneResult(llvm::ArrayRef<Tensor> operands) const;
 
   RuleSide *side;
-  Statement prototype;
+  Body alternatives;
   bool mayBeAbsent = false;
   std::optional<Expr> condition;
 };
@@ -165,7 +174,8 @@ public:
         llvm::ArrayRef<std::pair<llvm::StringRef, Attr>> attributes = {},
         CallSite site = CallSite::current()) const;
 
-  /// A fragment is called like an op.
+  /// A fragment is called like an op. It comes from a FragmentBuilder, or from
+  /// RuleSet::getFragment.
   Op use(std::shared_ptr<const Fragment> fragment,
          CallSite site = CallSite::current()) const;
 
@@ -193,15 +203,28 @@ public:
   Attr call(llvm::StringRef native, llvm::ArrayRef<Attr> arguments,
             CallSite site = CallSite::current()) const;
 
+  /// Calls a lambda as if it were a native; see Native::wrap. Given a round's
+  /// value or index, it runs for each round.
+  template <typename Function>
+  Attr computeAttr(Function function, llvm::ArrayRef<Attr> arguments = {},
+                   CallSite site = CallSite::current()) const {
+    return callLambda(Native::wrap(std::move(function)), arguments, site);
+  }
+
+  /// Inside a block, a constraint applies only with that block.
+  void addConstraint(const Attr &condition) const;
+  template <typename Function>
+    requires(!std::convertible_to<Function, Attr>)
+  void addConstraint(Function function, llvm::ArrayRef<Attr> arguments = {},
+                     CallSite site = CallSite::current()) const {
+    addConstraint(computeAttr(std::move(function), arguments, site));
+  }
+
 protected:
   explicit PatternSide(RuleSide &side) : side(&side) {}
   Body buildBlock(Builder build) const;
-
-  template <std::invocable<const MatchContext &> Function>
-  static Attr wrap(Function function) {
-    return Attr(Expr{.kind = Expr::Kind::Call,
-                     .native = Native::wrap(std::move(function))});
-  }
+  static Attr callLambda(Native lambda, llvm::ArrayRef<Attr> arguments,
+                         CallSite site);
 
   RuleSide *side;
 };
@@ -213,13 +236,6 @@ public:
               CallSite site = CallSite::current()) const;
   void optional(Builder present, CallSite site = CallSite::current()) const;
 
-  /// Inside a block, a constraint applies only with that block.
-  void addConstraint(const Attr &condition) const;
-  template <std::predicate<const MatchContext &> Function>
-  void addConstraint(Function function) const {
-    addConstraint(wrap(std::move(function)));
-  }
-
 private:
   friend class RuleBuilder;
   friend class FragmentBuilder;
@@ -227,14 +243,6 @@ private:
 };
 
 class ResultPattern : public PatternSide {
-public:
-  /// `function` returns anything that DatumArena::make takes.
-  template <std::invocable<const MatchContext &> Function>
-  Attr computeAttr(Function function) const {
-    return wrap(std::move(function));
-  }
-
-private:
   friend class RuleBuilder;
   explicit ResultPattern(RuleSide &side) : PatternSide(side) {}
 };

@@ -6,6 +6,7 @@
 #include "fuse/drr/ApplyOptions.h"
 
 #include <memory>
+#include <source_location>
 
 namespace mlir {
 class RewritePatternSet;
@@ -30,8 +31,16 @@ public:
   mlir::LogicalResult addText(llvm::StringRef text, llvm::StringRef fileName);
   mlir::LogicalResult addFile(llvm::StringRef path);
 
+  /// Returns a fragment of a loaded file or text, for PatternSide::use, or
+  /// reports an error and returns null. If several files define the name,
+  /// `file` says which, spelled as it was loaded.
+  std::shared_ptr<const Fragment> getFragment(
+      llvm::StringRef name, llvm::StringRef file = {},
+      std::source_location site = std::source_location::current()) const;
+
   /// Rewrites the ops nested in `root` to a fixed point, phase by phase.
-  /// Fails, naming the rules, if they loop. Returns the number of rewrites.
+  /// Fails, naming the rules, if they loop or a lambda asks for an unknown
+  /// name. Returns the number of rewrites.
   mlir::FailureOr<uint64_t> apply(mlir::Operation *root,
                                   const ApplyOptions &options = {}) const;
 
