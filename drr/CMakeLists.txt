@@ -1,4 +1,5 @@
 add_library(FuseDRR STATIC
+  lib/AttributeChecks.cpp
   lib/Attributes.cpp
   lib/Compiler.cpp
   lib/Conditions.cpp
@@ -9,6 +10,7 @@ add_library(FuseDRR STATIC
   lib/Draw.cpp
   lib/Driver.cpp
   lib/Effects.cpp
+  lib/Enums.cpp
   lib/Evaluate.cpp
   lib/Expansion.cpp
   lib/Explain.cpp
@@ -48,6 +50,7 @@ add_library(FuseDRR STATIC
   lib/SetChecks.cpp
   lib/SourceAnalysis.cpp
   lib/Spelling.cpp
+  lib/StandIn.cpp
   lib/Subsumption.cpp
   lib/Sweep.cpp
   lib/Types.cpp

@@ -113,6 +113,13 @@ public:
                                       : Attribute();
   }
 
+  bool mayHaveImplicitBody(OperationName op) const override {
+    return op.hasInterface<LinalgOp>() &&
+           !llvm::is_contained({TypeID::get<GenericOp>(), TypeID::get<MapOp>(),
+                                TypeID::get<ReduceOp>()},
+                               op.getTypeID());
+  }
+
   /// The generic syntax can give a named op any body, and lowering runs that.
   bool hasImplicitBody(Operation *op) const override {
     Region implicit(op);

@@ -1,5 +1,6 @@
 // Checks a rule's statements, and turns their names into slots.
 
+#include "AttributeChecks.h"
 #include "CompiledRule.h"
 #include "OpChecks.h"
 #include "Scope.h"
@@ -67,6 +68,7 @@ public:
     for (Expr &constraint : form.constraints)
       scope.resolveExpr(constraint);
     compileResult();
+    resolveComparisons(rule, errors);
     rule.benefit = form.benefit.value_or(rule.source.size());
     if (rule.benefit > maxBenefit)
       errors.error(form.loc) << "a benefit is at most " << maxBenefit;
@@ -95,6 +97,7 @@ private:
     op.resultSegments =
         getSegments(statement.results, info.results.numSegments);
     checkArity(statement, op, errors);
+    checkRegions(op, isSource, errors);
 
     for (NamedExpr &named : statement.attributes) {
       std::optional<AttrInfo> attr = info.findAttribute(named.name);
@@ -106,6 +109,8 @@ private:
         errors.error(named.loc) << "'" << named.name << "' is given twice";
       else
         op.attributes.push_back({*attr, &named.value});
+      if (attr)
+        resolveAttribute(named.value, info, *attr, isSource, errors);
     }
     // A misspelt attribute is likely the one that is missing.
     if (op.attributes.size() == statement.attributes.size())
@@ -347,13 +352,7 @@ private:
   }
 
   void checkCanBuild(const Statement &statement, const ResultOp &op) {
-    OperationName name = op.info->name;
-    if (name.isRegistered() && !name.hasTrait<OpTrait::ZeroRegions>() &&
-        !op.info->adapter)
-      errors.error(op.loc) << "'" << statement.op
-                           << "' has a region, which its dialect has no "
-                              "adapter to build";
-    if (name.hasInterface<InferTypeOpInterface>())
+    if (op.info->name.hasInterface<InferTypeOpInterface>())
       return;
     for (auto [result, type] :
          llvm::zip_equal(getPresent(statement.results), op.types))

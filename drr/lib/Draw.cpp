@@ -7,6 +7,8 @@
 #include "llvm/ADT/StringSet.h"
 #include "llvm/Support/JSON.h"
 
+#include <set>
+
 using namespace mlir;
 using namespace fuse::drr;
 using Kind = Expr::Kind;
@@ -52,12 +54,12 @@ class SideDrawing {
 public:
   using Side = std::vector<Statement> Rule::*;
 
-  SideDrawing(const RuleSummary &summary, Side side, unsigned &numNodes,
-              raw_ostream &stream)
-      : summary(summary), side(side), numNodes(numNodes), stream(stream) {}
+  SideDrawing(const RuleSummary &summary, const Rule &rule, Side side,
+              unsigned &numNodes, raw_ostream &stream)
+      : summary(summary), rule(rule), side(side), numNodes(numNodes),
+        stream(stream) {}
 
   void draw(StringRef title) {
-    const Rule &rule = summary.getFullest();
     stream << "    subgraph cluster_" << numNodes++ << " {\n      "
            << makeLabel(title) << "; fontsize=12; style=rounded;\n";
 
@@ -77,7 +79,7 @@ public:
           drawRead(operand, node,
                    statement.operands.size() > 1 ? std::to_string(index + 1)
                                                  : "");
-    drawReplacedValues(rule);
+    drawReplacedValues();
     stream << "    }\n";
   }
 
@@ -155,7 +157,7 @@ private:
            << makeLabel(" " + llvm::join(parts, " ") + "  ") << "];\n";
   }
 
-  void drawReplacedValues(const Rule &rule) {
+  void drawReplacedValues() {
     llvm::StringSet<> source = getDefinedNames(rule.source),
                       result = getDefinedNames(rule.result);
     for (const Statement &statement : rule.*side) {
@@ -171,6 +173,7 @@ private:
   }
 
   const RuleSummary &summary;
+  const Rule &rule;
   Side side;
   unsigned &numNodes;
   raw_ostream &stream;
@@ -180,18 +183,61 @@ private:
 
 } // namespace
 
-static std::string getTitle(const RuleSummary &summary) {
-  const Rule &rule = summary.getFullest();
+/// A statement or a constraint, by its place in the text and its op.
+using Part = std::tuple<unsigned, unsigned, StringRef>;
+
+static std::set<Part> getParts(const Rule &rule) {
+  std::set<Part> parts;
+  for (const Statement &statement :
+       llvm::concat<const Statement>(rule.source, rule.result))
+    parts.emplace(statement.loc.line, statement.loc.column, statement.op);
+  for (const Expr &constraint : rule.constraints)
+    parts.emplace(constraint.loc.line, constraint.loc.column, "");
+  return parts;
+}
+
+/// The fullest variant, and then whichever shows the most that is still unseen.
+static SmallVector<const Rule *> chooseVariants(const RuleSummary &summary) {
+  SmallVector<const Rule *> chosen = {&summary.getFullest()};
+  auto unseen = llvm::map_to_vector(
+      summary.variants, [](const Rule *variant) { return getParts(*variant); });
+  while (true) {
+    for (const Part &part : getParts(*chosen.back()))
+      for (std::set<Part> &parts : unseen)
+        parts.erase(part);
+    auto *best = std::ranges::max_element(unseen, {}, std::ranges::size);
+    if (best->empty())
+      return chosen;
+    chosen.push_back(summary.variants[best - unseen.begin()]);
+  }
+}
+
+static std::string getTitle(const RuleSummary &summary, const Rule &rule) {
   std::string title = rule.name;
+  if (!rule.variant.empty())
+    title += " (" + rule.variant + ")";
   if (rule.errorBound)
     title += ", approximate " + toString(Datum::of(*rule.errorBound));
   if (summary.variants.size() > 1)
-    title += "\nthe fullest of " + std::to_string(summary.variants.size()) +
-             " variants; others lack the dashed ops";
+    title += "\none of " + std::to_string(summary.variants.size()) +
+             " variants; some lack the dashed ops";
   if (rule.rounds)
     title += "\nrepeats; drawn with the least number of rounds, " +
              std::to_string(rule.rounds->least);
   return title;
+}
+
+static void drawVariant(const RuleSummary &summary, const Rule &rule,
+                        unsigned &numNodes, raw_ostream &stream) {
+  stream << "  subgraph cluster_" << numNodes++ << " {\n    "
+         << makeLabel(getTitle(summary, rule)) << ";\n";
+  std::string title = "source";
+  for (const Expr &constraint : rule.constraints)
+    title += "\nwhere " + toString(constraint);
+  // Dot lays nested clusters out from right to left.
+  SideDrawing(summary, rule, &Rule::result, numNodes, stream).draw("result");
+  SideDrawing(summary, rule, &Rule::source, numNodes, stream).draw(title);
+  stream << "  }\n";
 }
 
 void fuse::drr::printGraph(ArrayRef<RuleSummary> rules, raw_ostream &stream) {
@@ -200,16 +246,8 @@ void fuse::drr::printGraph(ArrayRef<RuleSummary> rules, raw_ostream &stream) {
             "  node [fontname=Helvetica, fontsize=11, height=0.3];\n"
             "  edge [fontname=Helvetica, fontsize=10, arrowsize=0.7];\n";
   unsigned numNodes = 0;
-  for (const RuleSummary &summary : rules) {
-    stream << "  subgraph cluster_" << numNodes++ << " {\n    "
-           << makeLabel(getTitle(summary)) << ";\n";
-    std::string title = "source";
-    for (const Expr &constraint : summary.getFullest().constraints)
-      title += "\nwhere " + toString(constraint);
-    // Dot lays nested clusters out from right to left.
-    SideDrawing(summary, &Rule::result, numNodes, stream).draw("result");
-    SideDrawing(summary, &Rule::source, numNodes, stream).draw(title);
-    stream << "  }\n";
-  }
+  for (const RuleSummary &summary : rules)
+    for (const Rule *variant : chooseVariants(summary))
+      drawVariant(summary, *variant, numNodes, stream);
   stream << "}\n";
 }

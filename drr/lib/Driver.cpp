@@ -298,7 +298,7 @@ private:
     ++numRewrites;
     lastFired[id] = spent += cost;
     if (options.onRewrite)
-      options.onRewrite(index.rules[id].rule->form, loc);
+      options.onRewrite(match.rule->form, loc);
     return true;
   }
 

@@ -2,6 +2,7 @@
 
 #include "ExplainReasons.h"
 
+#include "Enums.h"
 #include "Evaluate.h"
 #include "Matcher.h"
 #include "Print.h"
@@ -176,14 +177,16 @@ static std::string describeSourceOp(const Match &match) {
   if (!name)
     return op + " has an attribute that the rule does not mention";
 
+  AttrInfo attr = *pattern.info->findAttribute(name);
   Datum actual =
-      readAttribute(*pattern.info, match.ops[index],
-                    *pattern.info->findAttribute(name), match.getArena());
-  std::string has =
-      formatv("{0} has {1} = {2}", op, name.getValue(), toString(actual));
+      readAttribute(*pattern.info, match.ops[index], attr, match.getArena());
+  std::string has = formatv("{0} has {1} = ", op, name.getValue());
   if (kind == Refusal::Kind::Unmentioned)
-    return has + ", which the rule does not mention";
-  return has + ", " + describeExpected(*findMention(pattern, name).expr, match);
+    return has + toString(actual) + ", which the rule does not mention";
+  const Expr &expected = *findMention(pattern, name).expr;
+  if (isEnumCase(expected))
+    actual = getEnum(*pattern.info, attr).spell(actual);
+  return has + toString(actual) + ", " + describeExpected(expected, match);
 }
 
 /// Blames the first part of a conjunction that does not hold.

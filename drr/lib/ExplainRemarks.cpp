@@ -59,10 +59,17 @@ void RemarkEmitter::emitMiss(const NearMiss &miss) const {
 }
 
 void RemarkEmitter::emitMatch(const Rule &rule, Location loc) const {
-  if (usesEngine)
-    start(remark::passed, rule, loc) << remark::metric("Rule", getTitle(rule));
-  else
-    emitRemark(loc) << getTitle(rule) << " matches";
+  unsigned rounds = rule.rounds ? rule.rounds->least : 0;
+  if (usesEngine) {
+    InFlightRemark remark = start(remark::passed, rule, loc);
+    remark << remark::metric("Rule", getTitle(rule));
+    if (rounds)
+      remark << remark::metric("Rounds", rounds);
+    return;
+  }
+  InFlightDiagnostic remark = emitRemark(loc) << getTitle(rule) << " matches";
+  if (rounds)
+    remark << " with " << rounds << (rounds == 1 ? " round" : " rounds");
 }
 
 void RemarkEmitter::emitCount(const Rule &rule, uint64_t count,

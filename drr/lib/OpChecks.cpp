@@ -85,6 +85,75 @@ void fuse::drr::checkArity(const Statement &statement, const RuleOp &op,
   checkCount(op, countResults(info), op.results.size(), " result(s)", errors);
 }
 
+void fuse::drr::checkRegions(const RuleOp &op, bool isSource,
+                             ErrorReporter &errors) {
+  const OpInfo &info = *op.info;
+  OperationName name = info.name;
+  if (!name.isRegistered() || name.hasTrait<OpTrait::ZeroRegions>() ||
+      (info.adapter && info.adapter->mayHaveImplicitBody(name)))
+    return;
+  // Only ODS always states the regions, and variadic ones may be none.
+  bool alwaysHasRegion = name.hasTrait<OpTrait::OneRegion>() ||
+                         (name.hasTrait<OpTrait::OpInvariants>() &&
+                          !name.hasTrait<OpTrait::VariadicRegions>());
+  if (isSource && !alwaysHasRegion)
+    return;
+  InFlightDiagnostic error = errors.error(op.loc);
+  error << "'" << name << "' has a region, which its dialect"
+        << (info.adapter ? "'s adapter cannot " : " has no adapter to ")
+        << (isSource ? "match" : "build");
+  if (isSource)
+    error << "; a rule cannot look into a body, so it takes only ops whose "
+             "name and attributes imply theirs";
+}
+
+static void fitRounds(const Statement &statement, ArrayRef<ValueRef> refs,
+                      ValueCount wanted, StringRef what, bool isSource,
+                      RoundBounds &bounds, ErrorReporter &errors) {
+  int numLists = llvm::count_if(refs, [](const ValueRef &ref) {
+    return ref.expr.kind == Expr::Kind::Spread;
+  });
+  if (!wanted.isFixed || numLists == 0)
+    return;
+  int room = wanted.least + numLists;
+  room -= llvm::count_if(refs, std::not_fn(isAbsent));
+  unsigned count = room > 0 && room % numLists == 0 ? room / numLists : 0;
+  if (count > 1 && count >= bounds.least &&
+      count <= (isSource ? bounds.most : bounds.least)) {
+    if (isSource)
+      bounds = {count, count};
+    return;
+  }
+  InFlightDiagnostic error = errors.error(statement.loc);
+  error << "'" << statement.op << "' always has " << wanted.least << what;
+  if (count == 0)
+    error << ", and no number of rounds gives it that many";
+  else if (count == 1)
+    error << ", so this '*' could only be one value; name that instead";
+  else
+    error << ", so this '*' needs " << count << " rounds; write 'for i in "
+          << count << ".." << count << "' in the source";
+}
+
+bool fuse::drr::fitRoundsToArity(Rule &form, MLIRContext *context,
+                                 OpInfoCache &ops) {
+  ErrorReporter errors(context, form.file, form.loc);
+  for (const Body *side : {&form.source, &form.result}) {
+    bool isSource = side == &form.source;
+    for (const Statement &statement : *side) {
+      auto info =
+          statement.op.empty() ? nullptr : ops.get(statement.op, context);
+      if (!info)
+        continue;
+      fitRounds(statement, statement.operands, countOperands(*info),
+                " operand(s)", isSource, *form.rounds, errors);
+      fitRounds(statement, statement.results, countResults(*info), " result(s)",
+                isSource, *form.rounds, errors);
+    }
+  }
+  return !errors.hadError();
+}
+
 void fuse::drr::checkRequiredAttributes(const RuleOp &op, bool isSource,
                                         ErrorReporter &errors) {
   const OpInfo &info = *op.info;

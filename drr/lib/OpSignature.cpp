@@ -3,11 +3,11 @@
 #include "OpSignature.h"
 
 #include "Diagnostics.h"
+#include "StandIn.h"
 #include "mlir/Bytecode/BytecodeImplementation.h"
 #include "mlir/Bytecode/BytecodeOpInterface.h"
 #include "mlir/Bytecode/Encoding.h"
 #include "mlir/IR/Builders.h"
-#include "mlir/IR/BuiltinOps.h"
 #include "llvm/Support/FormatVariadic.h"
 
 #include <deque>
@@ -43,25 +43,6 @@ struct AttributeRecorder final : DialectBytecodeWriter {
   SmallVector<bool> isRequired;
 };
 
-/// An op in a module of its own, whose operands and results have one type.
-class StandIn {
-public:
-  StandIn(const OpInfo &info, Type type, size_t numOperands, size_t numResults)
-      : module(ModuleOp::create(UnknownLoc::get(type.getContext()))) {
-    Block *body = module->getBody();
-    while (body->getNumArguments() < numOperands)
-      body->addArgument(type, module->getLoc());
-    op = info.create(module->getLoc(), SmallVector<Type>(numResults, type),
-                     body->getArguments());
-    body->push_back(op);
-  }
-
-  Operation *op;
-
-private:
-  OwningOpRef<ModuleOp> module;
-};
-
 /// Learns operand kinds from the verifier's complaints. It checks declared
 /// operands in order and stops at the first fault, so each in turn is given two
 /// values of a useless type, and then one value of a type that passes. No
@@ -77,7 +58,7 @@ public:
         standIn(info, useless, kinds.size() + 1, countResults(info).least) {}
 
   SmallVector<OperandKind> run() {
-    if (!setRequiredAttributes())
+    if (!standIn.setRequiredAttributes())
       return kinds;
     for (unsigned index : llvm::seq(kinds.size())) {
       kinds[index] = classify(index);
@@ -91,19 +72,6 @@ public:
   }
 
 private:
-  bool setRequiredAttributes() {
-    Datum candidates[] = {
-        Datum::of<int64_t>(1),    Datum::of(1.0),
-        Datum::of(false),         Datum::of<StringRef>(""),
-        Datum::of(Datum::List()), Datum::of<Type>(builder.getF32Type())};
-    return llvm::all_of(getRequiredAttributes(info), [&](StringAttr name) {
-      return llvm::any_of(candidates, [&](const Datum &candidate) {
-        return info.setAttribute(standIn.op, *info.findAttribute(name),
-                                 candidate);
-      });
-    });
-  }
-
   std::string verify(unsigned doubled) {
     if (info.operands.numSegments) {
       Segments sizes(kinds.size(), 1);
@@ -134,14 +102,7 @@ private:
 
   /// Finds a type that the operand accepts.
   bool satisfy(unsigned index) {
-    SmallVector<Type> types;
-    for (Type element : {Type(builder.getF32Type()), Type(builder.getI32Type()),
-                         Type(builder.getI1Type())})
-      types.append({RankedTensorType::get({1}, element), element,
-                    MemRefType::get({1}, element),
-                    VectorType::get({1}, element)});
-    types.insert(types.begin() + 1, builder.getIndexType());
-    return llvm::any_of(types, [&](Type type) {
+    return llvm::any_of(getSampleTypes(builder.getContext()), [&](Type type) {
       standIn.op->getOperand(index).setType(type);
       return !says(verify(index + 1), "op operand #", index, " must be");
     });

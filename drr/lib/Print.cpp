@@ -2,6 +2,7 @@
 
 #include "Print.h"
 
+#include "Enums.h"
 #include "Operators.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/StringExtras.h"
@@ -28,7 +29,7 @@ static std::string printAtom(const Expr &expr) {
   switch (expr.kind) {
   case Kind::Literal:
   case Kind::Attribute:
-    return toString(expr.literal);
+    return isEnumCase(expr) ? expr.text : toString(expr.literal);
   case Kind::String:
     return '"' + expr.text + '"';
   case Kind::Wildcard:

@@ -6,6 +6,7 @@
 
 #include "Diagnostics.h"
 #include "Matcher.h"
+#include "OpChecks.h"
 #include "ResultBuilder.h"
 #include "RoundSearch.h"
 #include "Unroll.h"
@@ -158,6 +159,23 @@ public:
     unsigned numInRound = llvm::count_if(
         graph.ops, [](const RoundGraph::Op &each) { return each.isRepeated; });
     return {pair.get(), index, unsigned(graphOps.size()) - numInRound + 1};
+  }
+
+  const Rule &getForm() const { return form; }
+
+  /// Returns null if the rule makes no sense for that many rounds, as when an
+  /// op would get too many operands.
+  const CompiledRule *getInstance(unsigned count) const {
+    std::scoped_lock lock(mutex);
+    auto [entry, isNew] = instances.try_emplace(count);
+    if (isNew) {
+      DiagnosticCapture silence(context);
+      entry->second =
+          compileUnrolled(form, count, Unrolling::Whole, context, natives, ops);
+      if (entry->second)
+        entry->second->form.rounds = {count, count};
+    }
+    return entry->second.get();
   }
 
 private:
@@ -352,19 +370,6 @@ private:
     return isAnyLeftOut && !rest.next && tryRounds(rest.rounds);
   }
 
-  /// Returns null if the rule makes no sense for that many rounds, as when an
-  /// op would get too many operands.
-  const CompiledRule *getInstance(unsigned count) const {
-    std::scoped_lock lock(mutex);
-    auto [entry, isNew] = instances.try_emplace(count);
-    if (isNew) {
-      DiagnosticCapture silence(context);
-      entry->second =
-          compileUnrolled(form, count, Unrolling::Whole, context, natives, ops);
-    }
-    return entry->second.get();
-  }
-
   Rule form;
   RoundBounds bounds;
   RoundGraph graph;
@@ -384,6 +389,8 @@ private:
 std::unique_ptr<CompiledRule>
 fuse::drr::compileRepeating(Rule form, MLIRContext *context,
                             const NativeRegistry &natives, OpInfoCache &ops) {
+  if (!fitRoundsToArity(form, context, ops))
+    return nullptr;
   std::unique_ptr<CompiledRule> smallest = compileUnrolled(
       form, form.rounds->least, Unrolling::Whole, context, natives, ops);
   if (!smallest)
@@ -409,4 +416,14 @@ Site fuse::drr::findSite(const CompiledRule &rule, unsigned index,
                          function_ref<void()> visit) {
   return static_cast<const RepeatingRule &>(*rule.repetition)
       .findSite(rule, index, op, match, visit);
+}
+
+const Rule &fuse::drr::getRepeatingForm(const CompiledRule &rule) {
+  return static_cast<const RepeatingRule &>(*rule.repetition).getForm();
+}
+
+const CompiledRule *fuse::drr::getInstance(const CompiledRule &rule,
+                                           unsigned count) {
+  return static_cast<const RepeatingRule &>(*rule.repetition)
+      .getInstance(count);
 }

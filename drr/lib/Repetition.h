@@ -14,6 +14,11 @@ std::unique_ptr<CompiledRule> compileRepeating(Rule form,
                                                const NativeRegistry &natives,
                                                OpInfoCache &ops);
 
+/// For a rule with a repetition: its form before unrolling, and the plain rule
+/// for `count` rounds, or null if there is none.
+const Rule &getRepeatingForm(const CompiledRule &rule);
+const CompiledRule *getInstance(const CompiledRule &rule, unsigned count);
+
 /// Where to look for a near miss of a repeating rule.
 struct Site {
   /// The plain rule for the rounds at hand. Null if there is nothing to search.

@@ -7,6 +7,7 @@
 #include "Loader.h"
 #include "Repetition.h"
 #include "SetChecks.h"
+#include "Spelling.h"
 #include "UnknownName.h"
 
 using namespace mlir;
@@ -108,6 +109,18 @@ LogicalResult RuleSet::addText(StringRef text, StringRef fileName) {
 LogicalResult RuleSet::addFile(StringRef path) {
   return impl->load(
       [&](Loader::AddFile add) { return impl->loader.loadFile(path, add); });
+}
+
+LogicalResult RuleSet::check(const ApplyOptions &options) const {
+  auto names = llvm::map_to_vector(
+      getRules(), [](const Rule *rule) { return StringRef(rule->name); });
+  LogicalResult checked = success();
+  for (StringRef name : options.disabled)
+    if (!llvm::is_contained(names, name))
+      checked = emitError(UnknownLoc::get(impl->context))
+                << "there is no rule '" << name << "' to disable"
+                << suggest(name, names);
+  return checked;
 }
 
 FailureOr<uint64_t> RuleSet::apply(Operation *root,

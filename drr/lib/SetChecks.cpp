@@ -37,6 +37,10 @@ static Demands getDemands(const CompiledRule &rule) {
   Demands demands;
   for (const SourceOp &op : rule.source) {
     OperationName name = op.info->name;
+    addDemand(demands, llvm::hash_combine(name));
+    // The rest depends on the number of rounds.
+    if (rule.repetition)
+      continue;
     addDemand(demands, llvm::hash_combine(name, op.operands.size()));
     for (auto [index, slot] : llvm::enumerate(op.operands))
       if (std::optional<unsigned> producer = rule.values[slot].producer)
@@ -47,6 +51,8 @@ static Demands getDemands(const CompiledRule &rule) {
       addPattern(demands, llvm::hash_combine(name, entry.attr.name),
                  *entry.expr);
   }
+  if (rule.repetition)
+    return demands;
   for (const ValueCondition &condition : rule.conditions)
     addPattern(demands, llvm::hash_value(condition.aspect), *condition.pattern);
   for (const Expr &constraint : rule.form.constraints)
@@ -61,8 +67,8 @@ bool ShadowChecker::shadows(size_t id, size_t otherId) const {
   const CompiledRule &rule = *rules[id].rule, &other = *rules[otherId].rule;
   return rules[id].phase <= rules[otherId].phase &&
          std::pair(rule.benefit, otherId) > std::pair(other.benefit, id) &&
-         !rule.form.errorBound && !rule.repetition && !other.repetition &&
-         subsumes(rule, other);
+         !rule.form.errorBound && !rule.repetition == !other.repetition &&
+         (rule.repetition ? subsumesRepeating : subsumes)(rule, other);
 }
 
 /// Looks from `from` on, outside the variant's own group.

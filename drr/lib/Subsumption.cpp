@@ -3,7 +3,9 @@
 
 #include "Subsumption.h"
 
+#include "Expansion.h"
 #include "Renaming.h"
+#include "Repetition.h"
 #include "mlir/Interfaces/SideEffectInterfaces.h"
 
 #include <numeric>
@@ -275,4 +277,42 @@ bool fuse::drr::subsumes(const CompiledRule &general,
              return Embedding(general, plan, special).startAt(own.front().op);
            });
          });
+}
+
+/// Whether the rule gathers as many rounds as can join, and then tests them as
+/// a whole. It may refuse a group of which a stricter rule takes a part.
+static bool mayRefuseLargerGroup(const Rule &form) {
+  bool hasList = false, testsWhole = false;
+  auto visit = [&](const Expr &root) {
+    walkExpr(root, [&](const Expr &expr) {
+      testsWhole |= expr.kind == Kind::Rounds || expr.text == roundSuffix;
+    });
+  };
+  for (const Statement &statement : form.source)
+    forEachExpr(statement, [&](const Expr &root) {
+      hasList |= root.kind == Kind::Spread;
+      visit(root);
+    });
+  llvm::for_each(form.constraints, visit);
+  return testsWhole && !hasList;
+}
+
+bool fuse::drr::subsumesRepeating(const CompiledRule &general,
+                                  const CompiledRule &special) {
+  const Rule &form = getRepeatingForm(general);
+  RoundBounds wide = *form.rounds, narrow = *getRepeatingForm(special).rounds;
+  bool needsSameGroup = mayRefuseLargerGroup(form);
+  if (wide.least > narrow.least || wide.most < narrow.most ||
+      (needsSameGroup && wide.most != narrow.most))
+    return false;
+  // Rounds are alike, so three sizes stand for all. One would confuse `w[0]`
+  // with `w[-1]`, or a round's own value with a shared one.
+  unsigned most = std::min(narrow.most, narrow.least + 2);
+  return llvm::all_of(
+      llvm::seq_inclusive(narrow.least, most), [&](unsigned count) {
+        const CompiledRule *winner = getInstance(general, count);
+        const CompiledRule *loser = getInstance(special, count);
+        return winner && loser && subsumes(*winner, *loser) &&
+               (!needsSameGroup || subsumes(*loser, *winner));
+      });
 }

@@ -12,6 +12,10 @@ namespace fuse::drr {
 /// trust that new ops pass their verifiers. False also means "not proved".
 bool subsumes(const CompiledRule &general, const CompiledRule &special);
 
+/// The same for two rules that repeat, at every number of rounds.
+bool subsumesRepeating(const CompiledRule &general,
+                       const CompiledRule &special);
+
 } // namespace fuse::drr
 
 #endif // FUSE_DRR_SUBSUMPTION_H

@@ -56,26 +56,11 @@ struct RulePass : PassWrapper<RulePass<WithLibrary>, OperationPass<>> {
       rules->builtInFiles.insert(rule->file);
     for (const std::string &file : ruleFiles)
       loaded &= succeeded(rules->set.addFile(file));
-    return loaded ? checkDisabled(context) : failure();
+    return loaded ? rules->set.check(getOptions()) : failure();
   }
 
-  LogicalResult checkDisabled(MLIRContext *context) const {
-    std::vector<const drr::Rule *> all = rules->set.getRules();
-    for (StringRef name : disabled) {
-      auto getDistance = [&](const drr::Rule *rule) {
-        return name.edit_distance(rule->name);
-      };
-      auto closest = std::ranges::min_element(all, {}, getDistance);
-      if (closest != all.end() && (*closest)->name == name)
-        continue;
-      InFlightDiagnostic error = emitError(UnknownLoc::get(context))
-                                 << "there is no rule '" << name
-                                 << "' to disable";
-      if (closest != all.end() && getDistance(*closest) <= name.size() / 2)
-        error << "; did you mean '" << (*closest)->name << "'?";
-      return error;
-    }
-    return success();
+  drr::ApplyOptions getOptions() const {
+    return {allowApproximate, {disabled.begin(), disabled.end()}};
   }
 
   void runOnOperation() override {
@@ -85,8 +70,7 @@ struct RulePass : PassWrapper<RulePass<WithLibrary>, OperationPass<>> {
         dryRun ? this->getOperation()->clone() : nullptr;
     Operation *root = dryRun ? *copy : this->getOperation();
 
-    drr::ApplyOptions options = {allowApproximate,
-                                 {disabled.begin(), disabled.end()}};
+    drr::ApplyOptions options = getOptions();
     std::vector<Firing> firings;
     if (dryRun || statistics)
       options.onRewrite = [&](const drr::Rule &rule, Location loc) {

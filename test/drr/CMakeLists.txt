@@ -3,6 +3,7 @@ add_executable(fuse-drr-tests
   BuilderTest.cpp
   ChoiceTest.cpp
   DriverTest.cpp
+  EnumTest.cpp
   FusedAttentionTest.cpp
   LambdaTest.cpp
   ParityTest.cpp

@@ -18,7 +18,6 @@ rule Unit {
   source { y = llvm.udiv(a, b) {isExact = $exact} }
   result { y = llvm.sdiv(a, b) {isExact = !$exact} }
 }
-rule Region { source { y = scf.execute_region() } result { y = ub.poison() } }
 
 rule Lists {
   source { y = t.transpose(x) {perm = [*$rest, $i, $j], epsilon = 1e-5, mode = "fast"} }
@@ -94,13 +93,6 @@ func.func @properties_and_units(%x: i32) -> i32 {
   %c = llvm.udiv %b, %x : i32
   %d = llvm.udiv exact %c, %x : i32
   return %d : i32
-}
-
-// CHECK-LABEL: @region
-// CHECK-NEXT: scf.execute_region
-func.func @region(%x: f32) -> f32 {
-  %y = scf.execute_region -> f32 { scf.yield %x : f32 }
-  return %y : f32
 }
 
 // CHECK-LABEL: @lists

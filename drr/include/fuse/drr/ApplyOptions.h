@@ -9,9 +9,10 @@ namespace fuse::drr {
 
 struct ApplyOptions {
   bool allowApproximate = false;
-  /// The names of rules to switch off.
+  /// The names of rules to switch off. RuleSet::check finds wrong ones.
   std::vector<std::string> disabled;
   /// If set, called after each rewrite, with the location of its anchor op.
+  /// A rule that repeats comes written out, with the `rounds` that matched.
   std::function<void(const Rule &, mlir::Location)> onRewrite;
 
   /// This compares names, so ask once for each rule.

@@ -23,7 +23,7 @@ std::vector<RuleSummary> summarize(const RuleSet &rules);
 void printTable(llvm::ArrayRef<RuleSummary> rules, llvm::raw_ostream &stream);
 
 /// Prints one Graphviz graph, with the two sides of each rule's fullest
-/// variant.
+/// variant, and of as many others as it takes to show every alternative.
 void printGraph(llvm::ArrayRef<RuleSummary> rules, llvm::raw_ostream &stream);
 
 } // namespace fuse::drr

@@ -73,6 +73,12 @@ public:
     return {};
   }
 
+  /// Whether an op of this name can have an implicit body at all. A rule with
+  /// any other op that has regions does not load.
+  virtual bool mayHaveImplicitBody(mlir::OperationName op) const {
+    return true;
+  }
+
   /// Whether the regions of `op` hold just what its name and attributes imply.
   /// No other op with regions matches.
   virtual bool hasImplicitBody(mlir::Operation *op) const { return false; }

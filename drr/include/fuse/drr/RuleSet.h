@@ -38,6 +38,10 @@ public:
       llvm::StringRef name, llvm::StringRef file = {},
       std::source_location site = std::source_location::current()) const;
 
+  /// Reports each disabled name that no rule has, with a suggestion. Applying
+  /// ignores those, so that several sets may share their options.
+  mlir::LogicalResult check(const ApplyOptions &options) const;
+
   /// Rewrites the ops nested in `root` to a fixed point, phase by phase.
   /// Fails, naming the rules, if they loop or a lambda asks for an unknown
   /// name. Returns the number of rewrites.
