@@ -13,7 +13,7 @@ namespace fuse::drr {
 void resolveAttribute(Expr &value, const OpInfo &info, const AttrInfo &attr,
                       bool isSource, ErrorReporter &errors);
 
-/// Takes each `$variable == "name"` whose variable holds an attribute.
+/// Takes each `==` and `!=` that may hold a string against an attribute.
 void resolveComparisons(CompiledRule &rule, ErrorReporter &errors);
 
 } // namespace fuse::drr

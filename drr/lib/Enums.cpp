@@ -58,7 +58,15 @@ Datum Enum::spell(const Datum &stored) const {
 static bool makeValid(Operation *op) {
   SmallVector<Type> types = getSampleTypes(op->getContext());
   types.push_back(MemRefType::get({}, IntegerType::get(op->getContext(), 32)));
+  // Casts need a second width.
+  types.append({Float16Type::get(op->getContext()),
+                IntegerType::get(op->getContext(), 64)});
   DiagnosticCapture silence(op->getContext());
+  // A dialect's accesses to memory need its own pointer.
+  if (Type pointer =
+          parseType(("!" + op->getName().getDialectNamespace() + ".ptr").str(),
+                    op->getContext()))
+    types.push_back(pointer);
   for (bool areAlike : {true, false}) {
     for (size_t typing : llvm::seq(maxTypings)) {
       auto takeType = [&] {
@@ -115,8 +123,13 @@ static Enum learnFromPrinter(const OpInfo &info, const AttrInfo &attr) {
   if (set(numberLimit - 1))
     return {};
   auto numbers = llvm::filter_to_vector(llvm::seq(numberLimit), set);
-  if (numbers.size() < 2 || !set(numbers[1]) ||
-      !standIn.setRequiredAttributes() || !makeValid(standIn.op))
+  // A case may ask for more than types, as an atomic load does for alignment.
+  auto isValidWith = [&](int64_t number) {
+    return set(number) && standIn.setRequiredAttributes() &&
+           makeValid(standIn.op);
+  };
+  if (numbers.size() < 2 ||
+      (!isValidWith(numbers[1]) && !isValidWith(numbers[0])))
     return {};
 
   SmallVector<llvm::StringSet<>, 0> prints;

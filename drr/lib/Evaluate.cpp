@@ -78,6 +78,34 @@ static Datum getItem(const Datum &list, const Datum &position) {
   return (*items)[*index < 0 ? *index + size : *index];
 }
 
+/// Whether this may be an enum's case, as MLIR stores it.
+static bool mayBeStoredCase(const Datum &datum) {
+  if (const auto *attr = datum.getIf<Attribute>())
+    return attr->getDialect().getNamespace() != "builtin";
+  return datum.getIf<int64_t>() &&
+         isa_and_present<IntegerAttr>(datum.getOrigin());
+}
+
+static bool holdsNameAgainstCase(const Datum &lhs, const Datum &rhs) {
+  const auto *left = lhs.getIf<Datum::List>();
+  const auto *right = rhs.getIf<Datum::List>();
+  if (!left || !right)
+    return (lhs.getIf<StringRef>() && mayBeStoredCase(rhs)) ||
+           (rhs.getIf<StringRef>() && mayBeStoredCase(lhs));
+  return left->size() == right->size() &&
+         llvm::any_of(llvm::zip_equal(*left, *right), [](auto items) {
+           return std::apply(holdsNameAgainstCase, items);
+         });
+}
+
+/// A string that loading could not resolve may yet name the case that it meets.
+static std::optional<bool> testEqual(const Datum &lhs, const Datum &rhs,
+                                     const Match &match) {
+  std::optional<bool> equal = match.areEqual(lhs, rhs);
+  return equal == false && holdsNameAgainstCase(lhs, rhs) ? std::nullopt
+                                                          : equal;
+}
+
 static Datum evaluateBinary(const Expr &expr, const Match &match) {
   Datum lhs = evaluate(expr.operands[0], match);
   Datum rhs = evaluate(expr.operands[1], match);
@@ -85,9 +113,9 @@ static Datum evaluateBinary(const Expr &expr, const Match &match) {
   case Kind::Index:
     return getItem(lhs, rhs);
   case Kind::Equal:
-    return fromOptional(match.areEqual(lhs, rhs));
+    return fromOptional(testEqual(lhs, rhs, match));
   case Kind::NotEqual:
-    return negate(match.areEqual(lhs, rhs));
+    return negate(testEqual(lhs, rhs, match));
   case Kind::Less:
     return compare<std::less<>>(lhs, rhs);
   case Kind::LessEqual:
