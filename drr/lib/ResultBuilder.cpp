@@ -8,6 +8,8 @@
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Interfaces/InferTypeOpInterface.h"
+#include "mlir/Interfaces/SideEffectInterfaces.h"
+#include "llvm/ADT/SetVector.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
@@ -187,6 +189,73 @@ bool ResultBuilder::verifySymbolUses(Operation *anchor) {
   });
 }
 
+/// Such an index is a valid symbol, whatever computes it.
+static bool isAtTopOfScope(Value value) {
+  Operation *parent = value.getParentRegion()->getParentOp();
+  return parent && parent->hasTrait<OpTrait::AffineScope>();
+}
+
+/// Whether the op's results are valid just if its operands are valid symbols.
+static bool passesOnSymbols(Operation *op) {
+  return isPure(op) && op->getName().getDialectNamespace() != "affine" &&
+         llvm::all_of(op->getOperandTypes(), llvm::IsaPred<IndexType>);
+}
+
+/// Whether `affine` may accept `old` and not `replacement`. This looks only at
+/// the matched and the `built` ops, so that a chain of rewrites stays linear.
+static bool mayLoseValidity(Value old, Value replacement, const Match &match,
+                            ArrayRef<Operation *> built) {
+  if (!old.getContext()->getLoadedDialect("affine") ||
+      isAtTopOfScope(replacement))
+    return false;
+  if (isAtTopOfScope(old))
+    return true;
+  // Each of these is valid if `old` is.
+  llvm::SmallSetVector<Value, 8> valid;
+  valid.insert(old);
+  for (size_t next = 0; next < valid.size(); ++next) {
+    Operation *op = valid[next].getDefiningOp();
+    if (!op || isAtTopOfScope(valid[next]))
+      continue;
+    if (!isMemoryEffectFree(op))
+      return false;
+    if (llvm::is_contained(match.ops, op) && passesOnSymbols(op))
+      valid.insert_range(op->getOperands());
+  }
+  // The old value may be a dimension, which `arith` does not pass on.
+  if (!old.getDefiningOp() || !passesOnSymbols(old.getDefiningOp()))
+    return true;
+  for (Operation *op : built)
+    if (passesOnSymbols(op) &&
+        llvm::all_of(op->getOperands(),
+                     [&](Value value) { return valid.contains(value); }))
+      valid.insert_range(op->getResults());
+  return !valid.contains(replacement);
+}
+
+/// Verifies the owners of `uses` and, if `isDeep`, the users of each index that
+/// is computed from them without side effects.
+static Operation *findInvalidUser(ArrayRef<OpOperand *> uses, bool isDeep,
+                                  const Match &match) {
+  llvm::SmallSetVector<Operation *, 8> users;
+  for (OpOperand *use : uses)
+    users.insert(use->getOwner());
+  for (size_t next = 0; next < users.size(); ++next) {
+    Operation *user = users[next];
+    if (match.isErased(user))
+      continue;
+    if (failed(user->getName().verifyInvariants(user)))
+      return user;
+    if (!isDeep)
+      continue;
+    for (Value result : user->getResults())
+      if (result.getType().isIndex() && !isAtTopOfScope(result) &&
+          isMemoryEffectFree(user))
+        users.insert_range(result.getUsers());
+  }
+  return nullptr;
+}
+
 /// The type of an index does not say all that its users ask of it: the ops of
 /// `affine` also look at where it comes from. So they try the replacement.
 bool ResultBuilder::verifyIndexUsers(Match &match, unsigned slot,
@@ -195,20 +264,17 @@ bool ResultBuilder::verifyIndexUsers(Match &match, unsigned slot,
   auto uses = llvm::to_vector(llvm::make_pointer_range(old.getUses()));
   for (Operation *op : ops)
     op->moveBefore(anchor);
+  Value replacement = match.values[*match.rule->values[slot].replacement];
+  bool isDeep = mayLoseValidity(old, replacement, match, ops);
   for (OpOperand *use : uses)
-    use->set(match.values[*match.rule->values[slot].replacement]);
-  auto *invalid = llvm::find_if(uses, [&](OpOperand *use) {
-    Operation *user = use->getOwner();
-    return !llvm::is_contained(match.ops, user) &&
-           failed(user->getName().verifyInvariants(user));
-  });
+    use->set(replacement);
+  Operation *invalid = findInvalidUser(uses, isDeep, match);
   // Backwards, which restores the order of the uses.
   for (OpOperand *use : llvm::reverse(uses))
     use->set(old);
   for (Operation *op : ops)
     op->moveBefore(scratch->getBody(), scratch->getBody()->end());
-  return invalid == uses.end() ||
-         match.refuse({Why::InvalidUser, slot, {}, (*invalid)->getOwner()});
+  return !invalid || match.refuse({Why::InvalidUser, slot, {}, invalid});
 }
 
 void ResultBuilder::silenceDiagnostics(MLIRContext *context) {
