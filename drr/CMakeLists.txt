@@ -21,6 +21,7 @@ add_library(FuseDRR STATIC
   lib/Fold.cpp
   lib/Forms.cpp
   lib/Fragments.cpp
+  lib/KnownCycles.cpp
   lib/Lambdas.cpp
   lib/Lexer.cpp
   lib/List.cpp

@@ -295,6 +295,87 @@ static void growUsers() {
   }
 }
 
+namespace {
+
+/// Rules under which no users of the input can be paired or grouped.
+struct Mismatch {
+  StringLiteral name, rule;
+};
+
+} // namespace
+
+constexpr Mismatch mismatches[] = {
+    {"A shared attribute differs", R"(rule R {
+      source { a = t.a(x, _) {n = $n}  b = t.b(x, _) {n = $n} }
+      result { a, b = t.fused(x) } })"},
+    {"A shared size differs", R"(rule R {
+      source { a = t.a(x, _: [N]) {n = _}  b = t.b(x, _: [N]) {n = _} }
+      result { a, b = t.fused(x) } })"},
+    {"One root fails `where`", R"(rule R {
+      source { a = t.a(x, _) {n = _}  b = t.b(x, _) {n = $n} }
+      where $n < 0
+      result { a, b = t.fused(x) } })"},
+    {"No two rounds agree", R"(rule R {
+      source { for i in 2.. { a[i] = t.a(x, _) {n = $n} } }
+      result { *a = t.fused(x) } })"},
+    {"The group of all rounds is refused", R"(rule R {
+      source { for i in 2.. { a[i] = t.a(x, _) {n = _} } }
+      where len(a) < 3
+      result { *a = t.fused(x) } })"}};
+
+/// Each user has an attribute, and a second operand's size, of its own.
+static OwningOpRef<ModuleOp> makeDistinctUsers(size_t numUsers,
+                                               MLIRContext *context) {
+  GraphBuilder graph(context);
+  Builder builder(context);
+  SmallVector<Value> results;
+  for (int64_t index : llvm::seq<int64_t>(numUsers)) {
+    Value other = graph.add("t.weight", {});
+    other.setType(RankedTensorType::get(index, builder.getF32Type()));
+    results.push_back(
+        graph.add(index % 2 ? "t.a" : "t.b", {graph.input, other},
+                  builder.getNamedAttr("n", builder.getI64IntegerAttr(index))));
+  }
+  return graph.finish(results);
+}
+
+static Outcome runMismatch(StringRef rule, size_t numUsers, bool isOwn) {
+  Context context;
+  context.allowUnregisteredDialects();
+  fuse::drr::RuleSet rules(&context);
+  load(rules, rule);
+  RewritePatternSet patterns(&context);
+  rules.populatePatterns(patterns);
+  FrozenRewritePatternSet frozen(std::move(patterns));
+  OwningOpRef<ModuleOp> module = makeDistinctUsers(numUsers, &context);
+  Outcome outcome = measure(*module, [&] {
+    require(isOwn ? succeeded(rules.apply(*module))
+                  : succeeded(applyPatternsGreedily(*module, frozen)),
+            "the rules end");
+  });
+  require(outcome.numMade == 0, "nothing is fused");
+  return outcome;
+}
+
+static void growMismatches() {
+  const size_t counts[] = {scale(1000), scale(10'000), scale(100'000)};
+  outs() << formatv("\n## A value whose users never fit together: time per "
+                    "user\n\n| Case | Driver | {0:N} users | {1:N} | {2:N} "
+                    "|\n|---|---|--:|--:|--:|\n",
+                    counts[0], counts[1], counts[2]);
+  for (const Mismatch &mismatch : mismatches) {
+    for (bool isOwn : {true, false}) {
+      SmallVector<Outcome> best = getBest(std::size(counts), [&](size_t index) {
+        return runMismatch(mismatch.rule, counts[index], isOwn);
+      });
+      outs() << "| " << mismatch.name << (isOwn ? " | Fuse |" : " | MLIR |");
+      for (auto [count, outcome] : llvm::zip_equal(counts, best))
+        outs() << formatv(" {0:F0} ns |", outcome.time * 1e6 / count);
+      outs() << "\n";
+    }
+  }
+}
+
 static void runChain() {
   constexpr StringLiteral rules[] = {
       R"(rule Halve { source { a = math.exp(x)  b = math.exp(a) }
@@ -326,6 +407,7 @@ int main(int argc, char **argv) {
                               {Table::Rules, growRules},
                               {Table::Ops, growOps},
                               {Table::Users, growUsers},
+                              {Table::Users, growMismatches},
                               {Table::Chain, runChain}}) {
     if (tables.getBits() == 0 || tables.isSet(table))
       print();

@@ -100,6 +100,7 @@ bool isReadBy(const Ops &readers, unsigned slot) {
 }
 
 class Match;
+class UserIndex;
 
 /// Finds the matches of a rule whose size depends on the IR. Each is a match of
 /// a plain rule that is compiled for that size.
@@ -108,6 +109,7 @@ public:
   virtual ~Repetition() = default;
   /// Like findMatch: `accept` gets matches that pass checkConditions.
   virtual bool findMatch(const MatchPlan &plan, mlir::Operation *anchor,
+                         UserIndex *users,
                          llvm::function_ref<bool(Match &)> accept) const = 0;
 };
 

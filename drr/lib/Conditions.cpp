@@ -6,6 +6,7 @@
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/Interfaces/SideEffectInterfaces.h"
+#include "llvm/ADT/SmallBitVector.h"
 
 #include <cmath>
 
@@ -92,9 +93,43 @@ namespace {
 /// second compares the expressions, which may read any of them.
 class Unifier {
 public:
-  explicit Unifier(Match &match) : match(match) {}
+  explicit Unifier(Match &match, bool isPart = false)
+      : match(match), isPart(isPart),
+        doubtful(isPart ? match.variables.size() : 0) {}
+
+  /// Passes over a pattern whose datum a part lacks. The whole match would take
+  /// the unbound variables from there, in a form that may differ.
+  void skip(const Expr &pattern) {
+    if (pattern.kind == Kind::Variable || pattern.kind == Kind::Dimension) {
+      if (!match.variables[pattern.slot].isValid())
+        doubtful.set(pattern.slot);
+    } else if (pattern.kind == Kind::List || pattern.kind == Kind::Spread) {
+      for (const Expr &item : pattern.operands)
+        skip(item);
+    }
+  }
+
+  /// Whether `holds`, which computes `expr`, is true or a part cannot tell.
+  template <typename Check>
+  bool mayHold(const Expr &expr, Check holds) const {
+    if (!isPart)
+      return holds();
+    match.needsWhole = false;
+    return !isKnown(expr) || holds() || match.needsWhole;
+  }
+
+  /// What the whole match would compute, or an invalid Datum.
+  Datum evaluateIfKnown(const Expr &expr) const {
+    match.needsWhole = false;
+    Datum datum = isKnown(expr) ? evaluate(expr, match) : Datum();
+    return match.needsWhole ? Datum() : datum;
+  }
 
   bool bind(const Expr &pattern, const Datum &datum) {
+    if (isPart && pattern.kind != Kind::List && lacksItem(datum)) {
+      skip(pattern);
+      return true;
+    }
     if (!datum.isValid())
       return false;
     switch (pattern.kind) {
@@ -106,7 +141,9 @@ public:
     case Kind::Dimension: {
       Datum &variable = match.variables[pattern.slot];
       if (variable.isValid())
-        return isSame(variable, datum);
+        return isPart && doubtful[pattern.slot]
+                   ? match.areEqual(variable, datum) != false
+                   : isSame(variable, datum);
       variable = datum;
       return true;
     }
@@ -121,12 +158,31 @@ public:
 
   bool compareDeferred() const {
     return llvm::all_of(deferred, [&](const auto &entry) {
-      return isSame(evaluate(*entry.pattern, match), entry.datum) ||
-             match.refuse(entry.refusal);
+      auto holds = [&] {
+        return isSame(evaluate(*entry.pattern, match), entry.datum);
+      };
+      return mayHold(*entry.pattern, holds) || match.refuse(entry.refusal);
     });
   }
 
 private:
+  /// A part's shapes lack the sizes that only the whole match can tell.
+  static bool lacksItem(const Datum &datum) {
+    const auto *items = datum.getIf<Datum::List>();
+    return items && !llvm::all_of(*items, std::mem_fn(&Datum::isValid));
+  }
+
+  /// Whether a part gives an expression the inputs that the whole match would.
+  bool isKnown(const Expr &expr) const {
+    if (expr.kind == Kind::Value)
+      return static_cast<bool>(match.values[expr.slot]);
+    if (expr.kind == Kind::Variable || expr.kind == Kind::Dimension)
+      return !doubtful[expr.slot];
+    return (expr.kind != Kind::Call || !expr.native.readsMatch) &&
+           llvm::all_of(expr.operands,
+                        [&](const Expr &operand) { return isKnown(operand); });
+  }
+
   /// Unlike `==`, this tells the two zeros apart.
   bool isSame(const Datum &lhs, const Datum &rhs) const {
     if (lhs.as<double>() == 0.0 && rhs.as<double>() == 0.0)
@@ -142,10 +198,13 @@ private:
     for (const Expr &pattern : patterns) {
       bool isSpread = pattern.kind == Kind::Spread;
       size_t count = isSpread ? list->size() + 1 - patterns.size() : 1;
-      if (rest.size() < count ||
-          !(isSpread
-                ? bind(pattern.operands[0], Datum::of(rest.take_front(count)))
-                : bind(pattern, rest.front())))
+      if (rest.size() < count)
+        return false;
+      Datum::List taken = rest.take_front(count);
+      if (isPart && lacksItem(Datum::of(taken)))
+        skip(pattern);
+      else if (!(isSpread ? bind(pattern.operands[0], Datum::of(taken))
+                          : bind(pattern, taken.front())))
         return false;
       rest = rest.drop_front(count);
     }
@@ -153,6 +212,9 @@ private:
   }
 
   Match &match;
+  bool isPart;
+  /// By variable.
+  llvm::SmallBitVector doubtful;
   struct Comparison {
     const Expr *pattern;
     Datum datum;
@@ -254,7 +316,7 @@ bool fuse::drr::checkConditions(Match &match) {
   return true;
 }
 
-static bool hasSurplusUses(const Match &match, unsigned slot) {
+bool fuse::drr::hasSurplusUses(const Match &match, unsigned slot) {
   if (!match.values[slot] || !mayHaveOutsideUser(match, slot))
     return false;
   unsigned numUses = 0;
@@ -264,28 +326,50 @@ static bool hasSurplusUses(const Match &match, unsigned slot) {
   });
 }
 
-/// Only the whole match tells what is known of a dynamic size.
-static bool isDecidedAlone(const ValueCondition &condition, Value value) {
-  if (!value || condition.pattern->kind == Kind::Value)
-    return false;
-  auto shaped = dyn_cast<ShapedType>(value.getType());
-  return condition.aspect != Aspect::Shape || !shaped ||
-         shaped.hasStaticShape();
+static bool mayHold(const Expr &constraint, const Unifier &unifier,
+                    const Match &match,
+                    function_ref<void(const Datum &)> visitEqual) {
+  if (constraint.kind == Kind::And)
+    return mayHold(constraint.operands[0], unifier, match, visitEqual) &&
+           mayHold(constraint.operands[1], unifier, match, visitEqual);
+  if (constraint.kind == Kind::Equal) {
+    Datum side = unifier.evaluateIfKnown(constraint.operands[0]);
+    visitEqual(side.isValid()
+                   ? side
+                   : unifier.evaluateIfKnown(constraint.operands[1]));
+  }
+  return unifier.mayHold(constraint, [&] {
+    return evaluate(constraint, match).as<bool>() == true;
+  });
 }
 
-bool fuse::drr::checkFoundPart(Match &match) {
+bool fuse::drr::checkFoundPart(Match &match,
+                               function_ref<void(const Datum &)> visitEqual) {
   const CompiledRule &rule = *match.rule;
   for (unsigned slot : llvm::seq(rule.numSourceValues))
     if (hasSurplusUses(match, slot))
       return false;
   match.unbindVariables();
-  Unifier unifier(match);
-  for (const ValueCondition &condition : rule.conditions)
-    if (isDecidedAlone(condition, match.values[condition.value]) &&
-        !bindValue(condition, unifier, match))
+  Unifier unifier(match, /*isPart=*/true);
+  for (const ValueCondition &condition : rule.conditions) {
+    const Expr &pattern = *condition.pattern;
+    auto bind = [&] { return bindValue(condition, unifier, match); };
+    if (!match.values[condition.value])
+      unifier.skip(pattern);
+    else if (!(pattern.kind == Kind::Value ? unifier.mayHold(pattern, bind)
+                                           : bind()))
       return false;
-  for (unsigned index : llvm::seq(rule.source.size()))
-    if (match.ops[index] && !bindAttributes(match, index, unifier))
+  }
+  for (auto [index, pattern] : llvm::enumerate(rule.source)) {
+    if (!match.ops[index]) {
+      for (const AttrExpr &mention : pattern.attributes)
+        unifier.skip(*mention.expr);
+    } else if (!bindAttributes(match, index, unifier)) {
       return false;
-  return true;
+    }
+  }
+  return unifier.compareDeferred() &&
+         llvm::all_of(rule.form.constraints, [&](const Expr &constraint) {
+           return mayHold(constraint, unifier, match, visitEqual);
+         });
 }

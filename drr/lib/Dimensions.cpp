@@ -67,6 +67,10 @@ Datum fuse::drr::getSize(const Match &match, ValueDim dim) {
   Datum stated = getStatedSize(match, dim);
   if (!isAnonymous(stated))
     return stated;
+  if (llvm::is_contained(match.ops, nullptr)) {
+    match.needsWhole = true;
+    return {};
+  }
 
   Ties ties = getTies(match);
   SmallVector<ValueDim, 32> group = {dim};

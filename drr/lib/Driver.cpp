@@ -129,6 +129,7 @@ public:
         maybeUnused.push(op);
     });
     eraseUnused();
+    eraseIdleParents();
   }
 
   uint64_t getNumRewrites() const { return numRewrites; }
@@ -148,6 +149,7 @@ private:
     isSweeping = false;
     while (numRewrites != numBeforeRetry) {
       numBeforeRetry = numRewrites;
+      eraseIdleParents();
       users.clear();
       collectAgain(/*withRefused=*/true);
       for (; !pending.empty(); collectAgain(/*withRefused=*/false))
@@ -320,6 +322,15 @@ private:
         rewriter.eraseOp(op);
   }
 
+  /// To tell that takes a walk of the body, so it is not done for each rewrite.
+  void eraseIdleParents() {
+    while (Operation *op = maybeIdle.pop()) {
+      maybeUnused.push(op);
+      eraseUnused();
+    }
+    ruleRewriter.notifyErased();
+  }
+
   /// Blames the rules that were still firing in the budget's second half.
   LogicalResult reportLoop() const {
     SmallVector<const Rule *> rules;
@@ -397,12 +408,13 @@ private:
     for (Operation *inner = op; inner->getParentRegion() != region &&
                                 region->isAncestor(inner->getParentRegion());) {
       inner = inner->getParentOp();
-      maybeUnused.push(inner);
+      maybeIdle.push(inner);
     }
     --growth;
     sweep.notifyErased(op);
     cache.constants.forget(op);
-    for (OpStack *stack : {&pending, &refused, &changed, &maybeUnused, &nested})
+    for (OpStack *stack :
+         {&pending, &refused, &changed, &maybeUnused, &maybeIdle, &nested})
       stack->remove(op);
     order.notifyErased(op);
     users.notifyErased(op);
@@ -431,7 +443,7 @@ private:
   std::vector<uint64_t> lastFired;
   /// The ops to try again now, and those with a candidate that did not apply.
   OpStack pending, refused;
-  OpStack changed, maybeUnused, nested;
+  OpStack changed, maybeUnused, maybeIdle, nested;
 };
 
 } // namespace

@@ -12,6 +12,7 @@
 #include "Rewriter.h"
 #include "RuleIndex.h"
 #include "UnknownName.h"
+#include "UserIndex.h"
 #include "llvm/ADT/SetVector.h"
 
 using namespace mlir;
@@ -80,6 +81,7 @@ public:
             const ApplyOptions &options,
             function_ref<bool(const Rule &, unsigned)> isNear)
       : options(options), isNear(isNear), rewriter(context) {
+    match.users = &users;
     for (const RuleIndex::Entry &entry : index.rules)
       if (!llvm::is_contained(options.disabled, entry.rule->form.name))
         for (auto [position, op] : llvm::enumerate(entry.rule->source))
@@ -186,6 +188,7 @@ private:
   IRRewriter rewriter;
   OpOrder order{OpOrder::Extent::Blocks};
   RuleRewriter ruleRewriter{rewriter, order};
+  UserIndex users;
   Match match;
   Attempt best;
 };

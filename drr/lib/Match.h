@@ -53,6 +53,8 @@ public:
 
   /// Why the last check that failed did.
   mutable Refusal refusal;
+  /// Set on reading a size that only the ops which are still null could tell.
+  mutable bool needsWhole = false;
   const CompiledRule *rule = nullptr;
   /// These speed up the search, if the owner keeps them.
   UserIndex *users = nullptr;

@@ -18,6 +18,30 @@ public:
          function_ref<bool()> accept)
       : plan(plan), block(block), match(match), accept(accept) {}
 
+  /// Visits each part that has `user` for its step. It also holds the values
+  /// that it shares with earlier steps.
+  /// Not inlined, so that the second match is off the stack at other times.
+  LLVM_ATTRIBUTE_NOINLINE void findParts(size_t stepIndex, Operation *user,
+                                         UserIndex::PartVisitor visitor) const {
+    Match part;
+    part.start(*match.rule);
+    forget(0, part);
+    SmallVector<Value, 64> earlier(match.rule->numSourceValues);
+    auto visitPart = [&] {
+      auto own = part.values;
+      for (auto [value, shared] : llvm::zip(part.values, earlier))
+        if (shared)
+          value = shared;
+      visitor.visitPart(part);
+      part.values = own;
+      return false;
+    };
+    Search search(plan, nullptr, part, visitPart);
+    search.sharedValues = earlier;
+    search.visitOp = visitor.visitOp;
+    search.tryOp(stepIndex, user);
+  }
+
   bool tryOp(size_t stepIndex, Operation *op) {
     const MatchStep &step = plan[stepIndex];
     const SourceOp &pattern = match.rule->source[step.op];
@@ -25,6 +49,8 @@ public:
         op->getNumOperands() != pattern.operands.size() ||
         op->getNumResults() != pattern.results.size())
       return false;
+    if (visitOp)
+      visitOp(op);
     if (block && isLocal(pattern) && op->getBlock() != block)
       return false;
     if (isTaken(stepIndex, op))
@@ -32,7 +58,8 @@ public:
     match.ops[step.op] = op;
 
     for (auto [index, slot] : llvm::enumerate(pattern.results))
-      if (!unify(slot, step.binds[index], op->getResult(index)))
+      if (!unify(slot, step.binds[index], op->getResult(index)) ||
+          hasSurplusUses(match, slot))
         return false;
     return tryOperandOrders(stepIndex, op);
   }
@@ -46,7 +73,10 @@ private:
   bool unify(unsigned slot, bool binds, Value value) {
     if (binds)
       match.values[slot] = value;
-    return match.values[slot] == value || !match.values[slot];
+    if (match.values[slot])
+      return match.values[slot] == value;
+    sharedValues[slot] = value;
+    return true;
   }
 
   /// Only ops that stay as they are may stand for two of the source's.
@@ -87,19 +117,9 @@ private:
     return false;
   }
 
-  /// Walks the use lists side by side, which costs as much as the shortest.
-  Value getLeastUsed(ArrayRef<unsigned> slots) const {
-    SmallVector<Value::use_iterator, 8> uses;
-    for (unsigned slot : slots)
-      uses.push_back(match.values[slot].use_begin());
-    while (slots.size() > 1) {
-      for (auto [slot, use] : llvm::zip_equal(slots, uses)) {
-        if (use == match.values[slot].use_end())
-          return match.values[slot];
-        ++use;
-      }
-    }
-    return match.values[slots.front()];
+  SmallVector<Value, 8> getVia(const MatchStep &step) const {
+    return llvm::map_to_vector<8>(
+        step.via, [&](unsigned slot) { return match.values[slot]; });
   }
 
   /// A part ends where the search would need what is null, or would go through
@@ -128,28 +148,48 @@ private:
     }
   }
 
-  /// Each side of a much-used value is checked alone before any are paired.
-  /// Not inlined, so that the second match is off the stack at other times.
-  LLVM_ATTRIBUTE_NOINLINE const UserIndex::List &
-  getIndexedUsers(size_t stepIndex) const {
+  bool isIndexed(const MatchStep &step) const {
+    return step.kind == MatchStep::Kind::User && match.users &&
+           llvm::all_of(step.via, [&](unsigned slot) {
+             return match.values[slot] &&
+                    match.users->covers(match.values[slot]);
+           });
+  }
+
+  bool findIndexed(size_t stepIndex, ArrayRef<size_t> facts,
+                   function_ref<bool(Operation *)> visit) const {
     const MatchStep &step = plan[stepIndex];
     const SourceOp &pattern = match.rule->source[step.op];
-    std::array ends = {step.via.front(), step.via.back()};
-    return match.users->get(
-        step, pattern.info->name,
-        {match.values[ends[0]], match.values[ends[1]]},
-        isLocal(pattern) ? block : nullptr, [&] { return getLeastUsed(ends); },
-        [&](Operation *user) {
-          Match part;
-          part.start(*match.rule);
-          forget(0, part);
-          return Search(plan, nullptr, part, {}).tryOp(stepIndex, user);
-        });
+    return match.users->findUser(
+        {&step,
+         pattern.info->name,
+         {match.values[step.via.front()], match.values[step.via.back()]},
+         isLocal(pattern) ? block : nullptr,
+         facts,
+         [&](Operation *user, UserIndex::PartVisitor visitor) {
+           findParts(stepIndex, user, visitor);
+         }},
+        visit);
+  }
+
+  /// Each side of a much-used value is checked alone before any are paired.
+  LLVM_ATTRIBUTE_NOINLINE bool tryIndexedUsers(size_t stepIndex) {
+    forget(stepIndex, match);
+    std::optional<Facts> facts = getFacts(match);
+    if (!facts)
+      return false;
+    // A third root that is missing would be missing for every second one.
+    for (size_t later : llvm::seq(stepIndex + 1, plan.size()))
+      if (isIndexed(plan[later]) &&
+          !findIndexed(later, *facts, [](Operation *) { return true; }))
+        return false;
+    return findIndexed(stepIndex, *facts,
+                       [&](Operation *user) { return tryOp(stepIndex, user); });
   }
 
   bool runStep(size_t stepIndex) {
     if (!block && (stepIndex == plan.size() || endsPart(plan[stepIndex])))
-      return checkFoundPart(match);
+      return accept();
     if (stepIndex == plan.size())
       return checkConditions(match) && accept();
     const MatchStep &step = plan[stepIndex];
@@ -157,21 +197,20 @@ private:
       Operation *producer = match.values[step.via.front()].getDefiningOp();
       return producer && tryOp(stepIndex, producer);
     }
-    auto tryUser = [&](Operation *user) { return tryOp(stepIndex, user); };
-    auto isMuchUsed = [&](unsigned slot) {
-      return match.values[slot].hasNUsesOrMore(manyUses);
-    };
-    if (!match.users || !llvm::all_of(step.via, isMuchUsed))
-      return llvm::any_of(getLeastUsed(step.via).getUsers(), tryUser);
-    forget(stepIndex, match);
-    return checkFoundPart(match) &&
-           llvm::any_of(getIndexedUsers(stepIndex), tryUser);
+    if (isIndexed(step))
+      return tryIndexedUsers(stepIndex);
+    return llvm::any_of(
+        getLeastUsed(getVia(step)).getUsers(),
+        [&](Operation *user) { return tryOp(stepIndex, user); });
   }
 
   const MatchPlan &plan;
   Block *block;
   Match &match;
   function_ref<bool()> accept;
+  /// By slot: what a part has in place of the values of earlier steps.
+  MutableArrayRef<Value> sharedValues;
+  function_ref<void(Operation *)> visitOp;
 };
 
 } // namespace

@@ -19,7 +19,7 @@ inline bool findAnyMatch(const CompiledRule &rule, const MatchPlan &plan,
                          mlir::Operation *anchor, Match &match,
                          llvm::function_ref<bool(Match &)> accept) {
   if (rule.repetition)
-    return rule.repetition->findMatch(plan, anchor, accept);
+    return rule.repetition->findMatch(plan, anchor, match.users, accept);
   return findMatch(rule, plan, anchor, match, [&] { return accept(match); });
 }
 
@@ -27,8 +27,13 @@ inline bool findAnyMatch(const CompiledRule &rule, const MatchPlan &plan,
 bool checkConditions(Match &match);
 
 /// Checks what can be told of a match whose other ops and values are null. If
-/// this fails, no way of finding those can pass checkConditions.
-bool checkFoundPart(Match &match);
+/// this fails, no way of finding those can pass checkConditions. For each `==`
+/// that `where` requires, it visits a side that is known, or an invalid Datum.
+bool checkFoundPart(Match &match,
+                    llvm::function_ref<void(const Datum &)> visitEqual);
+
+/// Whether a value that vanishes has more live uses than the source could hold.
+bool hasSurplusUses(const Match &match, unsigned slot);
 
 /// What a pattern is compared with. The first is invalid unless the value is a
 /// scalar or splat constant.

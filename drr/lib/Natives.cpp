@@ -87,6 +87,8 @@ NativeRegistry::NativeRegistry() {
   add("sqrt", [](double number) {
     return number >= 0 ? std::optional(std::sqrt(number)) : std::nullopt;
   });
+  for (auto &entry : natives)
+    entry.second.readsMatch = false;
 }
 
 const Native *NativeRegistry::lookup(StringRef name) const {

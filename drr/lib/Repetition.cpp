@@ -31,47 +31,58 @@ public:
       : graph(graph), earliest(earliest) {}
 
   bool tryAdd(const Round &round) {
-    SmallVector<Operation *> own, pending;
+    SmallVector<Operation *> own;
     for (auto [pattern, op] : llvm::zip_equal(graph.ops, round.ops))
       if (pattern.isRepeated && pattern.isRewritten)
         own.push_back(op);
-    DenseSet<Operation *> seen(own.begin(), own.end());
+    // By each op that is reached, the user that it was reached from.
+    llvm::SmallDenseMap<Operation *, Operation *, 8> seen;
+    SmallVector<Edge> pending;
     for (Operation *op : own) {
-      if (members.contains(op) || upstream.contains(op))
+      if (downstream.contains(op) || upstream.contains(op))
         return false;
+      seen[op] = nullptr;
       addProducers(op, pending);
     }
     SmallVector<Operation *> reached;
     while (!pending.empty()) {
-      Operation *op = pending.pop_back_val();
-      if (members.contains(op))
+      auto [op, user] = pending.pop_back_val();
+      if (downstream.contains(op)) {
+        for (; user; user = seen.lookup(user))
+          downstream.insert(user);
         return false;
-      if (upstream.contains(op) || !seen.insert(op).second)
+      }
+      if (upstream.contains(op) || !seen.try_emplace(op, user).second)
         continue;
       reached.push_back(op);
       addProducers(op, pending);
     }
-    members.insert_range(own);
+    downstream.insert_range(own);
     upstream.insert_range(reached);
     return true;
   }
 
 private:
-  void addProducers(Operation *op, SmallVector<Operation *> &pending) const {
+  /// A producer and its user.
+  using Edge = std::pair<Operation *, Operation *>;
+
+  void addProducers(Operation *op, SmallVector<Edge> &pending) const {
     op->walk([&](Operation *user) {
       for (Value operand : user->getOperands()) {
         Operation *producer = operand.getDefiningOp();
         if (producer && producer->getBlock() == earliest->getBlock() &&
             !producer->isBeforeInBlock(earliest))
-          pending.push_back(producer);
+          pending.emplace_back(producer, op);
       }
     });
   }
 
   const RoundGraph &graph;
   Operation *earliest;
-  /// The rounds' ops, and the others that those depend on.
-  DenseSet<Operation *> members, upstream;
+  /// The rounds' ops, with those that are known to depend on them.
+  DenseSet<Operation *> downstream;
+  /// The other ops that the rounds depend on.
+  DenseSet<Operation *> upstream;
 };
 
 class RepeatingRule final : public Repetition {
@@ -109,9 +120,10 @@ public:
     return index > 0 && graphOps[index] == graphOps[index - 1];
   }
 
-  bool findMatch(const MatchPlan &plan, Operation *anchor,
+  bool findMatch(const MatchPlan &plan, Operation *anchor, UserIndex *users,
                  function_ref<bool(Match &)> accept) const override {
     Match match;
+    match.users = users;
     auto tryRounds = [&](ArrayRef<Round> rounds) {
       return fillWhole(rounds, match) && checkConditions(match) &&
              accept(match);
@@ -123,7 +135,8 @@ public:
         return tryRounds(findListed(first, anchor->getBlock(), match));
       return trySiblings(first, anchor, match, tryRounds);
     };
-    return findFirstRound(graph, graphOps[plan.front().op], anchor, complete);
+    return findFirstRound(graph, graphOps[plan.front().op], anchor, users,
+                          complete);
   }
 
   Site findSite(const CompiledRule &smallest, unsigned index, Operation *op,
@@ -143,6 +156,8 @@ public:
         }
         return false;
       }
+      if (findKnownEnd(round, match))
+        return isInGroup = true;
       Group group = gather(round, findSiblings(round, op->getBlock(), match),
                            [](const Round &) { return true; });
       isInGroup = group.next || group.rounds.size() >= bounds.least;
@@ -151,7 +166,7 @@ public:
       return isInGroup;
     };
     if (!isLaterCopy(index))
-      findFirstRound(graph, graphOps[index], op, visitRound);
+      findFirstRound(graph, graphOps[index], op, match.users, visitRound);
     if (isInGroup || isLaterCopy(index))
       return {};
     if (bounds.least == 1)
@@ -227,11 +242,15 @@ private:
     }
   }
 
-  /// Whether both rounds meet the rule, with the same shared variables.
-  bool fits(const Round &first, const Round &other, Match &match) const {
+  void fillPair(const Round &first, const Round &other, Match &match) const {
     SmallVector<const Round *> rounds(getPairSize(bounds), &other);
     rounds.front() = &first;
     fill(*pair, rounds, match);
+  }
+
+  /// Whether both rounds meet the rule, with the same shared variables.
+  bool fits(const Round &first, const Round &other, Match &match) const {
+    fillPair(first, other, match);
     return checkConditions(match);
   }
 
@@ -254,9 +273,9 @@ private:
     take(first);
     for (unsigned position : llvm::seq(first.count))
       if (position != first.position &&
-          !findOtherRounds(graph, first, position, block, [&](const Round &r) {
-            return fits(first, r, match) && take(r);
-          }))
+          !findOtherRounds(
+              graph, first, position, block, {match.users},
+              [&](const Round &r) { return fits(first, r, match) && take(r); }))
         return {};
     std::rotate(rounds.begin(), rounds.begin() + 1,
                 rounds.begin() + first.position + 1);
@@ -284,11 +303,16 @@ private:
 
   Siblings findSiblings(const Round &last, Block *block, Match &match) const {
     std::vector<Round> found;
-    findOtherRounds(graph, last, 0, block, [&](const Round &round) {
-      if (round.ops != last.ops && fits(last, round, match))
-        found.push_back(round);
-      return false;
-    });
+    auto fillPart = [&](const Round &round, bool isFirst, Match &part) {
+      Round shared = getSharedPart(graph, round);
+      fillPair(isFirst ? round : shared, isFirst ? shared : round, part);
+    };
+    findOtherRounds(graph, last, 0, block, {match.users, fillPart},
+                    [&](const Round &round) {
+                      if (round.ops != last.ops && fits(last, round, match))
+                        found.push_back(round);
+                      return false;
+                    });
     Operation *lastEnd = getEnd(last, block, /*isLast=*/true);
     if (found.size() + 1 < bounds.least || !lastEnd)
       return {};
@@ -312,7 +336,48 @@ private:
     });
     for (Round *round : llvm::make_second_range(earlier))
       siblings.earlier.push_back(std::move(*round));
+    if (match.users && found.size() >= manyUses && found.size() < bounds.most)
+      noteEnd(last, siblings, block, *match.users);
     return siblings;
+  }
+
+  UserIndex::RoundKey getKey(const Round &round) const {
+    UserIndex::RoundKey key = {this};
+    llvm::append_range(key, round.ops);
+    for (Value value : round.values)
+      key.push_back(value.getAsOpaquePointer());
+    return key;
+  }
+
+  /// If all the rounds can join, none but the last need gather them again.
+  void noteEnd(const Round &round, const Siblings &siblings, Block *block,
+               UserIndex &users) const {
+    RoundGroup members(graph, siblings.earliest);
+    auto all = llvm::concat<const Round>(ArrayRef(round), siblings.earlier,
+                                         siblings.later);
+    auto isBefore = [&](const Round &lhs, const Round &rhs) {
+      return getEnd(lhs, block, /*isLast=*/true)
+          ->isBeforeInBlock(getEnd(rhs, block, /*isLast=*/true));
+    };
+    const Round *last = &round;
+    for (const Round &each : all) {
+      if (!members.tryAdd(each))
+        return;
+      if (isBefore(*last, each))
+        last = &each;
+    }
+    auto end = std::make_shared<const Round>(*last);
+    for (const Round &each : all)
+      if (isBefore(each, *end))
+        users.groupEnds[getKey(each)] = end;
+  }
+
+  const Round *findKnownEnd(const Round &round, const Match &match) const {
+    if (!match.users || match.users->groupEnds.empty())
+      return nullptr;
+    auto found = match.users->groupEnds.find(getKey(round));
+    return found == match.users->groupEnds.end() ? nullptr
+                                                 : found->second.get();
   }
 
   struct Group {
@@ -348,13 +413,6 @@ private:
   /// may be valid only for all rounds together.
   bool trySiblings(const Round &last, Operation *anchor, Match &match,
                    function_ref<bool(ArrayRef<Round>)> tryRounds) const {
-    Siblings siblings = findSiblings(last, anchor->getBlock(), match);
-    Group whole = gather(last, siblings, [](const Round &) { return true; });
-    if (!whole.next && tryRounds(whole.rounds))
-      return true;
-    if (!siblings.earliest)
-      return false;
-
     ResultBuilder result;
     bool isAnyLeftOut = false;
     auto canBuild = [&](const Round &round) {
@@ -363,6 +421,17 @@ private:
       isAnyLeftOut |= !isBuilt;
       return isBuilt;
     };
+    if (const Round *end = findKnownEnd(last, match))
+      if (canBuild(*end) || !canBuild(last))
+        return false;
+
+    Siblings siblings = findSiblings(last, anchor->getBlock(), match);
+    Group whole = gather(last, siblings, [](const Round &) { return true; });
+    if (!whole.next && tryRounds(whole.rounds))
+      return true;
+    if (!siblings.earliest)
+      return false;
+
     // These keep most anchors from building a pair for every sibling.
     if ((whole.next && canBuild(*whole.next)) || !canBuild(last))
       return false;

@@ -75,12 +75,16 @@ void RuleRewriter::replaceAndErase(const Match &match) {
 
 std::optional<SmallVector<Move>> RuleRewriter::prepare(Match &match,
                                                        Operation *anchor) {
-  if (!result.build(match, anchor))
+  match.refusal = {Refusal::Kind::Cycle};
+  if (cycles.contains(match) || !result.build(match, anchor))
     return std::nullopt;
   match.refusal = {Refusal::Kind::NoChange};
   if (changesNothing(match))
     return std::nullopt;
-  return planPlacement(match, result.getOps(), anchor->getBlock(), order);
+  auto moves = planPlacement(match, result.getOps(), anchor->getBlock(), order);
+  if (!moves && match.refusal.kind == Refusal::Kind::Cycle)
+    cycles.noteRefused(match, anchor->getBlock());
+  return moves;
 }
 
 bool RuleRewriter::rewrite(Match &match, Operation *anchor) {
@@ -90,6 +94,7 @@ bool RuleRewriter::rewrite(Match &match, Operation *anchor) {
   if (!moves)
     return false;
 
+  cycles.clear();
   for (auto [op, before] : *moves) {
     if (op->getBlock() == block) {
       rewriter.moveOpBefore(op, block, before);

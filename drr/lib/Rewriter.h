@@ -3,6 +3,7 @@
 #ifndef FUSE_DRR_REWRITER_H
 #define FUSE_DRR_REWRITER_H
 
+#include "KnownCycles.h"
 #include "Placement.h"
 #include "ResultBuilder.h"
 #include "mlir/IR/PatternMatch.h"
@@ -22,6 +23,9 @@ public:
   bool canRewrite(Match &match, mlir::Operation *anchor);
   llvm::StringRef getVerifierMessage() const { return result.getMessage(); }
 
+  /// The owner has erased ops, other than straight after a rewrite.
+  void notifyErased() { cycles.clear(); }
+
 private:
   std::optional<llvm::SmallVector<Move>> prepare(Match &match,
                                                  mlir::Operation *anchor);
@@ -31,6 +35,7 @@ private:
   mlir::RewriterBase &rewriter;
   OpOrder &order;
   ResultBuilder result;
+  KnownCycles cycles;
 };
 
 } // namespace fuse::drr

@@ -61,14 +61,27 @@ namespace {
 
 class Search {
 public:
-  Search(const RoundGraph &graph, Block *block, RoundVisitor visit)
-      : graph(graph), block(block), visit(visit) {}
+  /// Without a block it finds only the repeated ops that a round's own values
+  /// lead to. `first` is the round to pair with, if `speedUp` can fill parts.
+  Search(const RoundGraph &graph, Block *block, RoundVisitor visit,
+         RoundIndex speedUp = {}, const Round *first = nullptr)
+      : graph(graph), block(block), visit(visit), speedUp(speedUp),
+        first(first) {}
+
+  bool start(unsigned index, Operation *op) {
+    Round empty;
+    empty.ops.resize(graph.ops.size());
+    empty.values.resize(graph.isValuePerRound.size());
+    return tryOp(index, op, empty);
+  }
 
   bool tryOp(unsigned index, Operation *op, const Round &before) {
     const RoundGraph::Op &pattern = graph.ops[index];
     if (!op || op->getName() != pattern.name ||
-        ((pattern.isRewritten || pattern.isRoot) && op->getBlock() != block))
+        (block && isLocal(pattern) && op->getBlock() != block))
       return false;
+    if (visitOp)
+      visitOp(op);
     for (auto [other, taken] : llvm::zip_equal(graph.ops, before.ops))
       if (taken == op && (other.isRewritten || pattern.isRewritten))
         return false;
@@ -94,22 +107,25 @@ public:
   bool proceed(const Round &round) {
     std::optional<std::pair<unsigned, unsigned>> userStep;
     for (auto [index, pattern] : llvm::enumerate(graph.ops)) {
-      if (round.ops[index])
+      if (round.ops[index] || (!block && !pattern.isRepeated))
         continue;
       for (unsigned id : pattern.results.ids)
         if (Value value = round.values[id])
           return tryOp(index, value.getDefiningOp(), round);
       // A shared value has at least as many users as there are rounds.
       for (unsigned id : pattern.operands.ids)
-        if (round.values[id] && (!userStep || graph.isValuePerRound[id]))
+        if (round.values[id] &&
+            (graph.isValuePerRound[id] || (block && !userStep)))
           userStep.emplace(index, id);
     }
     if (!userStep)
       return visit(round);
-    for (Operation *user : round.values[userStep->second].getUsers())
-      if (tryOp(userStep->first, user, round))
-        return true;
-    return false;
+    unsigned index = userStep->first;
+    Value value = round.values[userStep->second];
+    auto tryUser = [&](Operation *user) { return tryOp(index, user, round); };
+    if (!speedUp.users || !speedUp.users->covers(value))
+      return llvm::any_of(value.getUsers(), tryUser);
+    return findIndexed(index, value, tryUser);
   }
 
   static bool bind(const RoundGraph::Values &values, ValueRange actual,
@@ -124,6 +140,42 @@ public:
   }
 
 private:
+  static bool isLocal(const RoundGraph::Op &pattern) {
+    return pattern.isRewritten || pattern.isRoot;
+  }
+
+  /// Not inlined, so that the match is off the stack at other times.
+  LLVM_ATTRIBUTE_NOINLINE bool
+  findIndexed(unsigned index, Value value,
+              function_ref<bool(Operation *)> tryUser) const {
+    const RoundGraph::Op &pattern = graph.ops[index];
+    UserIndex::Query query{&pattern,
+                           pattern.name,
+                           {value, value},
+                           isLocal(pattern) ? block : nullptr};
+    if (!speedUp.fillPart)
+      return speedUp.users->findUser(query, tryUser);
+
+    Match part;
+    speedUp.fillPart(*first, /*isFirst=*/true, part);
+    std::optional<Facts> facts = getFacts(part);
+    if (!facts)
+      return false;
+    auto findParts = [&](Operation *user, UserIndex::PartVisitor visitor) {
+      auto visitRound = [&](const Round &round) {
+        speedUp.fillPart(round, /*isFirst=*/false, part);
+        visitor.visitPart(part);
+        return false;
+      };
+      Search search(graph, nullptr, visitRound);
+      search.visitOp = visitor.visitOp;
+      search.start(index, user);
+    };
+    query.facts = *facts;
+    query.findParts = findParts;
+    return speedUp.users->findUser(query, tryUser);
+  }
+
   static bool fitsCount(const RoundGraph::Values &values, unsigned actual,
                         Round &round) {
     if (!values.list || actual < values.ids.size())
@@ -156,35 +208,40 @@ private:
   const RoundGraph &graph;
   Block *block;
   RoundVisitor visit;
+  RoundIndex speedUp;
+  const Round *first;
+  function_ref<void(Operation *)> visitOp;
 };
 
 } // namespace
 
 bool fuse::drr::findFirstRound(const RoundGraph &graph, unsigned index,
-                               Operation *anchor, RoundVisitor visit) {
-  Round empty;
-  empty.ops.resize(graph.ops.size());
-  empty.values.resize(graph.isValuePerRound.size());
-  return Search(graph, anchor->getBlock(), visit).tryOp(index, anchor, empty);
+                               Operation *anchor, UserIndex *users,
+                               RoundVisitor visit) {
+  return Search(graph, anchor->getBlock(), visit, {users}).start(index, anchor);
 }
 
-bool fuse::drr::findOtherRounds(const RoundGraph &graph, const Round &first,
-                                unsigned position, Block *block,
-                                RoundVisitor visit) {
-  Round round = first;
-  round.position = position;
+Round fuse::drr::getSharedPart(const RoundGraph &graph, Round round) {
   for (auto [value, isOwn] :
        llvm::zip_equal(round.values, graph.isValuePerRound))
     if (isOwn)
       value = Value();
-  for (auto [pattern, op] : llvm::zip_equal(graph.ops, round.ops)) {
+  for (auto [pattern, op] : llvm::zip_equal(graph.ops, round.ops))
     if (pattern.isRepeated)
       op = nullptr;
-    else if ((pattern.operands.list &&
-              !Search::bind(pattern.operands, op->getOperands(), round)) ||
-             (pattern.results.list &&
-              !Search::bind(pattern.results, op->getResults(), round)))
+  return round;
+}
+
+bool fuse::drr::findOtherRounds(const RoundGraph &graph, const Round &first,
+                                unsigned position, Block *block,
+                                RoundIndex index, RoundVisitor visit) {
+  Round round = getSharedPart(graph, first);
+  round.position = position;
+  for (auto [pattern, op] : llvm::zip_equal(graph.ops, round.ops))
+    if (op && ((pattern.operands.list &&
+                !Search::bind(pattern.operands, op->getOperands(), round)) ||
+               (pattern.results.list &&
+                !Search::bind(pattern.results, op->getResults(), round))))
       return false;
-  }
-  return Search(graph, block, visit).proceed(round);
+  return Search(graph, block, visit, index, &first).proceed(round);
 }

@@ -3,7 +3,7 @@
 #ifndef FUSE_DRR_ROUNDSEARCH_H
 #define FUSE_DRR_ROUNDSEARCH_H
 
-#include "CompiledRule.h"
+#include "UserIndex.h"
 
 namespace fuse::drr {
 
@@ -41,15 +41,30 @@ struct Round {
 /// Returns true to end the search.
 using RoundVisitor = llvm::function_ref<bool(const Round &)>;
 
+/// Speeds up a search that passes through a much-used value.
+struct RoundIndex {
+  /// May be null.
+  UserIndex *users = nullptr;
+  /// If set, the rule for a pair of rounds is filled with this round, which may
+  /// lack ops, in the first place or else in the others. The rest is null.
+  llvm::function_ref<void(const Round &, bool isFirst, Match &)> fillPart;
+};
+
 /// Visits each way to find the shared ops and one round, with `anchor` as the
 /// op `index`.
 bool findFirstRound(const RoundGraph &graph, unsigned index,
-                    mlir::Operation *anchor, RoundVisitor visit);
+                    mlir::Operation *anchor, UserIndex *users,
+                    RoundVisitor visit);
 
 /// Visits each round in `block` that has the shared ops and values of `first`,
-/// and stands at `position` of any lists.
+/// and stands at `position` of any lists. It may skip those that cannot pair
+/// with `first`.
 bool findOtherRounds(const RoundGraph &graph, const Round &first,
-                     unsigned position, mlir::Block *block, RoundVisitor visit);
+                     unsigned position, mlir::Block *block, RoundIndex index,
+                     RoundVisitor visit);
+
+/// Returns the round with its own ops and values null.
+Round getSharedPart(const RoundGraph &graph, Round round);
 
 } // namespace fuse::drr
 

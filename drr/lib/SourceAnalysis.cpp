@@ -35,8 +35,12 @@ private:
     for (unsigned slot :
          llvm::concat<const unsigned>(op.results, op.operands)) {
       step.binds.push_back(!bound[slot]);
+      if (!bound[slot] && rule.values[slot].producer)
+        numOpenReads += rule.values[slot].numReads;
       bound.set(slot);
     }
+    for (unsigned slot : op.operands)
+      numOpenReads -= rule.values[slot].producer.has_value();
     planned.set(step.op);
     plan.push_back(std::move(step));
   }
@@ -53,7 +57,11 @@ private:
   /// go first because use lists tend to start with the latest user, so that
   /// like roots pair with like ops in order.
   bool addUser(bool ofProducedValue) {
-    for (unsigned index : llvm::reverse(llvm::seq(rule.source.size()))) {
+    if (ofProducedValue && numOpenReads == 0)
+      return false;
+    while (end != 0 && planned[end - 1])
+      --end;
+    for (unsigned index : llvm::reverse(llvm::seq(end))) {
       if (planned[index])
         continue;
       MatchStep step{MatchStep::Kind::User, index};
@@ -74,6 +82,9 @@ private:
 
   const CompiledRule &rule;
   llvm::SmallBitVector planned, bound;
+  /// These keep a rule of many rounds from scanning all its ops for each: where
+  /// the unplanned ops end, and how often they read a produced value so far.
+  size_t end = rule.source.size(), numOpenReads = 0;
   MatchPlan plan;
 };
 

@@ -6,6 +6,7 @@ add_executable(fuse-drr-tests
   EnumTest.cpp
   FusedAttentionTest.cpp
   LambdaTest.cpp
+  ManyUsersTest.cpp
   ParityTest.cpp
   PriorityTest.cpp
   RepetitionTest.cpp

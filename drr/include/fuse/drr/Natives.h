@@ -16,6 +16,9 @@ namespace fuse::drr {
 struct Native {
   unsigned arity = 0;
   std::function<Datum(const MatchContext &, Datum::List)> call;
+  /// Whether it may look up names in the match. If not, it may be called as
+  /// soon as its arguments are known.
+  bool readsMatch = true;
 
   /// Wraps a function or lambda. Its parameters are an optional
   /// `const MatchContext &`, then any types that Datum::as gives; an argument
@@ -49,10 +52,12 @@ private:
   template <typename Result, typename... Params>
     requires(!(std::is_same_v<Params, const MatchContext &> || ...))
   static Native wrapTyped(std::function<Result(Params...)> function) {
-    return wrap([function = std::move(function)](const MatchContext &,
-                                                 Params... arguments) {
+    Native native = wrap([function = std::move(function)](const MatchContext &,
+                                                          Params... arguments) {
       return function(arguments...);
     });
+    native.readsMatch = false;
+    return native;
   }
 };
 
