@@ -62,11 +62,6 @@ static bool makeValid(Operation *op) {
   types.append({Float16Type::get(op->getContext()),
                 IntegerType::get(op->getContext(), 64)});
   DiagnosticCapture silence(op->getContext());
-  // A dialect's accesses to memory need its own pointer.
-  if (Type pointer =
-          parseType(("!" + op->getName().getDialectNamespace() + ".ptr").str(),
-                    op->getContext()))
-    types.push_back(pointer);
   for (bool areAlike : {true, false}) {
     for (size_t typing : llvm::seq(maxTypings)) {
       auto takeType = [&] {
@@ -123,13 +118,8 @@ static Enum learnFromPrinter(const OpInfo &info, const AttrInfo &attr) {
   if (set(numberLimit - 1))
     return {};
   auto numbers = llvm::filter_to_vector(llvm::seq(numberLimit), set);
-  // A case may ask for more than types, as an atomic load does for alignment.
-  auto isValidWith = [&](int64_t number) {
-    return set(number) && standIn.setRequiredAttributes() &&
-           makeValid(standIn.op);
-  };
-  if (numbers.size() < 2 ||
-      (!isValidWith(numbers[1]) && !isValidWith(numbers[0])))
+  if (numbers.size() < 2 || !set(numbers[1]) ||
+      !standIn.setRequiredAttributes() || !makeValid(standIn.op))
     return {};
 
   SmallVector<llvm::StringSet<>, 0> prints;

@@ -188,11 +188,11 @@ void UserIndex::wakeWatchers(Operation *op) {
   watchers.erase(found);
 }
 
-void UserIndex::notifyChanged(Operation *op) {
+void UserIndex::notifyChanged(Operation *op, bool withProducers) {
   groupEnds.clear();
-  if (watchers.empty())
-    return;
   wakeWatchers(op);
+  if (watchers.empty() || !withProducers)
+    return;
   // A use more or less decides a part only where a value has few.
   for (Value operand : op->getOperands())
     if (!covers(operand) && operand.getDefiningOp())
@@ -200,7 +200,8 @@ void UserIndex::notifyChanged(Operation *op) {
 }
 
 void UserIndex::notifyOperands(Operation *op) {
-  notifyChanged(op);
+  // An op such as a long `return` may change once for each of its operands.
+  notifyChanged(op, /*withProducers=*/op->getNumOperands() < manyUses);
   if (!names.contains(op->getName()))
     return;
   for (Value operand : op->getOperands()) {
@@ -223,7 +224,7 @@ void UserIndex::notifyOperands(Operation *op) {
 }
 
 void UserIndex::notifyErased(Operation *op) {
-  notifyChanged(op);
+  notifyChanged(op, /*withProducers=*/true);
   auto found = byMember.find(op);
   if (found == byMember.end())
     return;

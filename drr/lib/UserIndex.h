@@ -26,8 +26,9 @@ std::optional<Facts> getFacts(Match &part);
 
 /// Each user is checked alone, once, and filed under the facts of the part of a
 /// match that hangs on it. The owner reports every change to the IR. A search
-/// may give ops that do not fit. It misses one only if a native that looks
-/// beyond the match has changed its answer, until the next `clear`.
+/// may give ops that do not fit. Until the next `clear`, it misses one only if
+/// a native that looks beyond the match has changed its answer, or an op with
+/// very many operands has joined its part.
 class UserIndex {
 public:
   UserIndex() = default;
@@ -106,7 +107,7 @@ private:
   Users &getUsers(const Query &query);
   void file(Users &users, mlir::Operation *op, const Query &query);
   void wakeWatchers(mlir::Operation *op);
-  void notifyChanged(mlir::Operation *op);
+  void notifyChanged(mlir::Operation *op, bool withProducers);
 
   unsigned minUses = manyUses;
   bool isDetector = false, isNeeded = false;

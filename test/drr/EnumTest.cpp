@@ -22,7 +22,6 @@ TEST_F(EnumTest, EveryUpstreamAttributeCanBeProbed) {
                               .str(),
                           "test.drr");
   }
-  if (getenv("DUMP")) llvm::outs() << errors;
   for (const char *fact : {
            R"('arith.cmpi' has no case '?'; it is one of "eq", "ne", "slt")",
            R"('llvm.fcmp' has no case '?'; it is one of "_false", "oeq")",

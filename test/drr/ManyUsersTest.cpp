@@ -132,7 +132,7 @@ TEST_F(ManyUsersTest, OnePairAmongManyIsFound) {
   std::string graph = "x";
   for (unsigned index : llvm::seq(600U)) {
     graph += "; " + makeNumbered(index);
-    if (index == 200)
+    if (index == 199)
       graph += "; z = a x {n = 200.0}";
   }
   EXPECT_EQ(StringRef(rewrite(rules, makeGraph(graph))).count("t.fused"), 1U);
