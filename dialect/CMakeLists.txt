@@ -6,11 +6,13 @@ macro(fuse_tablegen output)
   tablegen(MLIR include/fuse/Dialect/${output} ${ARGN} ${includes})
 endmacro()
 
-set(LLVM_TARGET_DEFINITIONS include/fuse/Dialect/PdFusedOps.td)
+set(LLVM_TARGET_DEFINITIONS include/fuse/Dialect/Pd.td)
 fuse_tablegen(PdDialect.h.inc -gen-dialect-decls -dialect=pd)
 fuse_tablegen(PdDialect.cpp.inc -gen-dialect-defs -dialect=pd)
 fuse_tablegen(PdAttributes.h.inc -gen-attrdef-decls -attrdefs-dialect=pd)
 fuse_tablegen(PdAttributes.cpp.inc -gen-attrdef-defs -attrdefs-dialect=pd)
+fuse_tablegen(PdTypes.h.inc -gen-typedef-decls -typedefs-dialect=pd)
+fuse_tablegen(PdTypes.cpp.inc -gen-typedef-defs -typedefs-dialect=pd)
 fuse_tablegen(PdOps.h.inc -gen-op-decls)
 fuse_tablegen(PdOps.cpp.inc -gen-op-defs)
 
@@ -24,6 +26,7 @@ add_custom_target(FuseDialectGenerated DEPENDS ${TABLEGEN_OUTPUT})
 add_library(FuseDialect STATIC
   lib/Dim.cpp
   lib/FuseOps.cpp
+  lib/PdAttentionOps.cpp
   lib/PdAttributes.cpp
   lib/PdDialect.cpp
   lib/PdFusedOps.cpp

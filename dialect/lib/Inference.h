@@ -35,6 +35,10 @@ mlir::LogicalResult checkNorm(mlir::Value x, mlir::Value scale,
                               mlir::Value bias, int64_t axis,
                               EmitError emitError);
 
+/// `mask` may be null. `scores` is [..., heads, queries, keys].
+mlir::LogicalResult checkMask(mlir::Value mask, llvm::ArrayRef<Dim> scores,
+                              EmitError emitError);
+
 } // namespace fuse::pd
 
 #endif // FUSE_DIALECT_LIB_INFERENCE_H

@@ -12,7 +12,11 @@ using namespace fuse::pd;
 #define GET_ATTRDEF_CLASSES
 #include "fuse/Dialect/PdAttributes.cpp.inc"
 
-void PdDialect::registerAttributes() {
+#define GET_TYPEDEF_CLASSES
+#include "fuse/Dialect/PdTypes.cpp.inc"
+
+void PdDialect::registerAttributesAndTypes() {
+  addTypes<MaskType>();
   addAttributes<
 #define GET_ATTRDEF_LIST
 #include "fuse/Dialect/PdAttributes.cpp.inc"

@@ -11,7 +11,7 @@ using namespace fuse::pd;
 #include "fuse/Dialect/PdOps.cpp.inc"
 
 void PdDialect::initialize() {
-  registerAttributes();
+  registerAttributesAndTypes();
   addOperations<
 #define GET_OP_LIST
 #include "fuse/Dialect/PdOps.cpp.inc"
@@ -58,7 +58,8 @@ LogicalResult fuse::pd::detail::runInference(std::optional<Location> location,
     return emitError(*location) << "'" << opName << "' op ";
   };
   if (operands.empty() ||
-      !llvm::all_of(operands.getTypes(), llvm::IsaPred<RankedTensorType>))
+      !llvm::all_of(operands.getTypes(),
+                    llvm::IsaPred<RankedTensorType, MaskType>))
     return emit() << "takes ranked tensors", failure();
   return infer(emit);
 }

@@ -45,28 +45,6 @@ LogicalResult FusedGemmEpilogueGradOp::inferTypes(Adaptor op,
   return success();
 }
 
-LogicalResult FlashAttnOp::inferTypes(Adaptor op, EmitError emitError,
-                                      Types &types) {
-  if (failed(checkElementTypes(op.getOperands(), emitError)))
-    return failure();
-  Shape q = getShape(op.getQ()), k = getShape(op.getK()),
-        v = getShape(op.getV());
-  if (q.size() != 4 || k.size() != 4 || v.size() != 4)
-    return fail(emitError, "needs q, k and v of rank 4: ",
-                "[batch, sequence, heads, head size]");
-  if (failed(checkShape("k", op.getK(), {q[0], k[1], q[2], q[3]}, emitError)) ||
-      failed(checkShape("v", op.getV(), {q[0], k[1], q[2], v[3]}, emitError)))
-    return failure();
-  Shape scores = {q[0], q[2], q[1], k[1]};
-  if (Value mask = op.getAttnMask();
-      mask && !broadcastsTo(getShape(mask), scores))
-    return fail(emitError, "mask is ", toString(getShape(mask)),
-                ", which does not broadcast to the scores, ", toString(scores));
-  types.push_back(
-      getTensorType({q[0], q[1], q[2], v[3]}, getElementType(op.getQ())));
-  return success();
-}
-
 LogicalResult SkipLayerNormOp::inferTypes(Adaptor op, EmitError emitError,
                                           Types &types) {
   if (failed(checkRequiredSegments(op.getProperties().operandSegmentSizes, 2,

@@ -1,4 +1,6 @@
 add_library(FuseLowering STATIC
+  Attention.cpp
+  AttentionCall.cpp
   CodeGen.cpp
   Constants.cpp
   Decompose.cpp

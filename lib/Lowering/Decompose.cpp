@@ -1,6 +1,8 @@
 //===- Decompose.cpp - The meaning of the composite and fused pd ops ------===//
 
+#include "Attention.h"
 #include "Generic.h"
+#include "PdBuilders.h"
 
 #include "fuse/Dialect/PdOps.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -8,20 +10,6 @@
 using namespace mlir;
 using namespace fuse;
 using namespace fuse::pd;
-
-static Value scalarLike(LocBuilder &b, Value x, double value) {
-  return FullOp::create(b, RankedTensorType::get({}, getElementType(x)),
-                        b.getF64FloatAttr(value));
-}
-
-static Value reshape(LocBuilder &b, Value x, ArrayRef<Dim> shape) {
-  return ReshapeOp::create(b, getTensorType(shape, getElementType(x)), x);
-}
-
-static Value matmul(LocBuilder &b, Value x, Value y, bool transposeX,
-                    bool transposeY, double alpha = 1) {
-  return MatmulOp::create(b, x, y, transposeX, transposeY, APFloat(alpha));
-}
 
 /// Runs an op on 16-bit floats in f32, as the kernels do. Its steps could
 /// otherwise overflow, and each would round.
@@ -105,22 +93,6 @@ static Values decomposeLinear(LocBuilder &b, FusedGemmEpilogueOp op) {
   return {GeluOp::create(b, sum.getType(), sum, activation == "gelu_tanh")};
 }
 
-static Values decomposeAttention(LocBuilder &b, FlashAttnOp op) {
-  auto swapHeads = [&](Value x) -> Value {
-    return TransposeOp::create(b, x, ArrayRef<int64_t>{0, 2, 1, 3});
-  };
-  Value q = swapHeads(op.getQ()), k = swapHeads(op.getK());
-  Value scores = matmul(b, q, k, false, true, op.getScale().convertToDouble());
-  if (op.getAttnMask())
-    scores = AddOp::create(b, scores, op.getAttnMask());
-  Value weights = SoftmaxOp::create(b, scores, /*axis=*/3);
-  if (op.getNanGuard()) {
-    Value isNan = IsnanOp::create(b, weights);
-    weights = WhereOp::create(b, isNan, scalarLike(b, weights, 0), weights);
-  }
-  return {swapHeads(matmul(b, weights, swapHeads(op.getV()), false, false))};
-}
-
 /// Undoes a broadcast to `gradient`'s shape, by summing.
 static Value sumToShape(LocBuilder &b, Value gradient, ArrayRef<Dim> shape) {
   Shape from = getShape(gradient);
@@ -156,8 +128,7 @@ static Values buildProductGradients(LocBuilder &b, Value x, Value y, Value g,
 
 Values fuse::decompose(LocBuilder &b, Operation *op) {
   Type element = getElementType(op->getResult(0));
-  if (isa<SoftmaxOp, LayerNormOp, FlashAttnOp>(op) &&
-      getComputeType(element) != element)
+  if (isa<SoftmaxOp, LayerNormOp>(op) && getComputeType(element) != element)
     return widen(b, op);
   return TypeSwitch<Operation *, Values>(op)
       .Case([&](ConcatOp concat) { return splitConcat(b, concat); })
@@ -167,6 +138,7 @@ Values fuse::decompose(LocBuilder &b, Operation *op) {
           [&](SkipLayerNormOp norm) { return decomposeSkipLayerNorm(b, norm); })
       .Case([&](FusedGemmEpilogueOp gemm) { return decomposeLinear(b, gemm); })
       .Case([&](FlashAttnOp flash) { return decomposeAttention(b, flash); })
+      .Case([&](ApplyMaskOp apply) { return decomposeApplyMask(b, apply); })
       .Case([&](AddGradOp grad) -> Values {
         return {sumToShape(b, grad.getOutGrad(), getShape(grad.getX())),
                 sumToShape(b, grad.getOutGrad(), getShape(grad.getY()))};

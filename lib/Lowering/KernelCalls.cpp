@@ -5,6 +5,9 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "KernelCalls.h"
+
+#include "Attention.h"
 #include "Generic.h"
 #include "Views.h"
 
@@ -18,12 +21,9 @@ using namespace mlir;
 using namespace fuse;
 using namespace fuse::pd;
 
-using Field = std::pair<StringRef, Value>;
-
-/// Fields with a null value are left out.
-static ValueRange buildCall(LocBuilder &b, StringRef kernel,
-                            ArrayRef<Field> inputs, ArrayRef<Field> outputs,
-                            ArrayRef<NamedAttribute> options) {
+ValueRange fuse::buildCall(LocBuilder &b, StringRef kernel,
+                           ArrayRef<Field> inputs, ArrayRef<Field> outputs,
+                           ArrayRef<NamedAttribute> options) {
   SmallVector<StringRef> names;
   auto collect = [&](ArrayRef<Field> fields) {
     SmallVector<Value> values;
@@ -46,9 +46,8 @@ static Value emptyLike(LocBuilder &b, Value x, ArrayRef<Dim> shape) {
   return EmptyOp::create(b, getTensorType(shape, getElementType(x)));
 }
 
-/// Returns `x`, or a copy if a stride may be negative or `accepts` refuses it.
-static Value conform(LocBuilder &b, Value x,
-                     function_ref<bool(const Layout &)> accepts) {
+Value fuse::conform(LocBuilder &b, Value x,
+                    function_ref<bool(const Layout &)> accepts) {
   if (!x)
     return x;
   Layout layout = Layout::of(x);
@@ -59,7 +58,7 @@ static Value conform(LocBuilder &b, Value x,
   return ascending && accepts(layout) ? x : buildCopy(b, x);
 }
 
-static Value asRows(LocBuilder &b, Value x) {
+Value fuse::asRows(LocBuilder &b, Value x) {
   return conform(b, x,
                  [](const Layout &view) { return view.strides.back() == 1; });
 }
@@ -120,26 +119,6 @@ static Values lowerLinear(LocBuilder &b, FusedGemmEpilogueOp op) {
   Value x = matrixView(b, op.getX(), op.getTransX());
   Value y = matrixView(b, op.getY(), op.getTransY());
   return {buildGemm(b, x, y, op.getBias(), activation, getShape(op.getType()))};
-}
-
-static Values lowerAttention(LocBuilder &b, FlashAttnOp op) {
-  Shape q = getShape(op.getQ()), v = getShape(op.getV());
-  Dim limit = FUSE_MAX_HEAD_SIZE;
-  if (!limit.isAtLeast(q[3]) || !limit.isAtLeast(v[3]))
-    return {};
-  Value bias =
-      conform(b, op.getAttnMask(), [](const Layout &) { return true; });
-  if (bias)
-    bias = expandView(b, bias, {q[0], q[2], q[1], v[1]});
-  return Values(
-      buildCall(b, "attention",
-                {{"q", asRows(b, op.getQ())},
-                 {"k", asRows(b, op.getK())},
-                 {"v", asRows(b, op.getV())},
-                 {"bias", bias}},
-                Field("out", EmptyOp::create(b, op.getType())),
-                {b.getNamedAttr("scale", op.getScaleAttr()),
-                 b.getNamedAttr("nanGuard", b.getBoolAttr(op.getNanGuard()))}));
 }
 
 template <typename Op>

@@ -278,8 +278,9 @@ void PlanBuilder::addCall(CallOp op) {
              field("residual", &Call::mutable_residual),
              field("scale", &Call::mutable_scale),
              field("shift", &Call::mutable_shift),
-             field("out", &Call::mutable_out),
-             field("sum", &Call::mutable_sum));
+             field("out", &Call::mutable_out), field("sum", &Call::mutable_sum),
+             field("bias", &Call::mutable_bias));
+    call->set_rms(options.contains("rms"));
     call->set_epsilon(getFloat("epsilon"));
   }
 }

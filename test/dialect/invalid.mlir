@@ -505,7 +505,7 @@ func.func @gemm_grad_shape(%arg0: tensor<4x8xf32>, %arg1: tensor<8x2xf32>, %arg2
 // -----
 
 func.func @attention_rank(%arg0: tensor<4x8xf32>, %arg1: tensor<4x8xf32>, %arg2: tensor<4x8xf32>) {
-  // expected-error @below {{needs q, k and v of rank 4}}
+  // expected-error @below {{needs q, k and v of one rank}}
   %0 = pd.flash_attn %arg0, %arg1, %arg2 {scale = 1.0} : (tensor<4x8xf32>, tensor<4x8xf32>, tensor<4x8xf32>) -> tensor<4x8xf32>
   return
 }
@@ -513,7 +513,7 @@ func.func @attention_rank(%arg0: tensor<4x8xf32>, %arg1: tensor<4x8xf32>, %arg2:
 // -----
 
 func.func @attention_heads(%arg0: tensor<1x5x2x8xf32>, %arg1: tensor<1x7x3x8xf32>, %arg2: tensor<1x7x2x8xf32>) {
-  // expected-error @below {{k is [1, 7, 3, 8], expected [1, 7, 2, 8]}}
+  // expected-error @below {{has 2 heads, which is no multiple of the 3 of k}}
   %0 = pd.flash_attn %arg0, %arg1, %arg2 {scale = 1.0} : (tensor<1x5x2x8xf32>, tensor<1x7x3x8xf32>, tensor<1x7x2x8xf32>) -> tensor<1x5x2x8xf32>
   return
 }

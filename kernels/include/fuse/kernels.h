@@ -5,7 +5,7 @@
 // memory of that device. Outputs must not overlap inputs.
 //
 // The kernels take f32, f16 and bf16, and accumulate in f32. All views of one
-// call have the same element type. Views may be empty.
+// call have the same element type, masks aside. Views may be empty.
 //
 //===----------------------------------------------------------------------===//
 
@@ -118,31 +118,75 @@ typedef struct FuseGemmArgs {
 FuseStatus fuseGemm(FuseContext *context, const FuseGemmArgs *args);
 
 //===----------------------------------------------------------------------===//
-// Attention: out = softmax(scale * q * k^T + bias) * v
+// Attention: out = softmax(steps(scale * q * k^T + bias)) * v
 //===----------------------------------------------------------------------===//
 
-enum { FUSE_MAX_HEAD_SIZE = 256 };
+enum { FUSE_MAX_HEAD_SIZE = 256, FUSE_MAX_MASK_STEPS = 12 };
 
-/// The last stride of `q`, `k`, `v` and `out` is 1. The score of a key is
-/// rounded to f32 after scaling and again after the bias is added, so a row
-/// that a huge finite bias hides entirely is uniform, as in an f32 graph.
-/// Scores are never rounded to a 16-bit type.
+/// What a step makes of a score `s` and its operand `x`. Compiled programs
+/// store these numbers.
+typedef enum FuseMaskOp {
+  FUSE_MASK_ADD = 0,      ///< s + x
+  FUSE_MASK_SUBTRACT = 1, ///< s - x
+  FUSE_MASK_MULTIPLY = 2, ///< s * x
+  FUSE_MASK_DIVIDE = 3,   ///< s / x
+  FUSE_MASK_MAXIMUM = 4,  ///< The larger, or NaN
+  FUSE_MASK_MINIMUM = 5,  ///< The smaller, or NaN
+  FUSE_MASK_FILL = 6,     ///< x
+  FUSE_MASK_TANH = 7,     ///< tanh(s)
+  FUSE_MASK_ROUND = 8,    ///< s, for the sake of `roundTo`
+} FuseMaskOp;
+
+/// One elementwise op between the product and the softmax. Its views have the
+/// scores' sizes, [..., heads, queries, keys], and any strides: a padding
+/// vector has a stride of 0 for heads and queries.
+typedef struct FuseMaskStep {
+  FuseMaskOp op;
+  /// The operand is `value + addend`, or `constant` if `value` is absent. Both
+  /// views are optional, and each is f32 or of the type of `q`.
+  FuseView value;
+  FuseView addend;
+  float constant;
+  /// Optional, FUSE_BOOL. The step leaves a score alone where this is false or,
+  /// if `negated` is not zero, where it is true.
+  FuseView condition;
+  int32_t negated;
+  /// If not zero, the step also leaves a score alone unless
+  /// first <= key - query <= last. Future keys are 1 to INT64_MAX.
+  int32_t banded;
+  int64_t first;
+  int64_t last;
+  /// FUSE_F32, FUSE_F16 or FUSE_BF16: the type to which `value + addend` and
+  /// the new score are rounded. Rounding may be left out where `x` adds zero.
+  FuseElementType roundTo;
+} FuseMaskStep;
+
+/// `q`, `k`, `v` and `out` have one or two batch dimensions, and a last stride
+/// of 1. `heads` is a multiple of `groups`, and head h reads the keys and
+/// values of group h / (heads / groups).
+///
+/// A score is rounded after scaling, after the bias and after each step, so a
+/// row that a huge finite mask hides entirely comes out as it does op by op.
+/// Keys whose weights are provably zero cost no products.
 typedef struct FuseAttentionArgs {
-  FuseView q;    ///< [batch, queries, heads, D]
-  FuseView k;    ///< [batch, keys, heads, D]
-  FuseView v;    ///< [batch, keys, heads, Dv]
-  FuseView bias; ///< Optional, [batch, heads, queries, keys], any strides.
-  FuseView out;  ///< [batch, queries, heads, Dv]
+  FuseView q;    ///< [..., queries, heads, D]
+  FuseView k;    ///< [..., keys, groups, D]
+  FuseView v;    ///< [..., keys, groups, Dv]
+  FuseView bias; ///< Optional: short for a first step that adds it in f32.
+  FuseView out;  ///< [..., queries, heads, Dv]
   float scale;
   /// If not zero, a row whose softmax is NaN (all of its scores are -inf, or
   /// one is NaN or +inf) gives zeros instead of NaN.
   int32_t nanGuard;
+  /// In host memory. With the bias, at most FUSE_MAX_MASK_STEPS.
+  const FuseMaskStep *steps;
+  int32_t numSteps;
 } FuseAttentionArgs;
 
 FuseStatus fuseAttention(FuseContext *context, const FuseAttentionArgs *args);
 
 //===----------------------------------------------------------------------===//
-// Layer norm: out = normalize(x + residual) * scale + shift
+// Layer norm: out = normalize(x + bias + residual) * scale + shift
 //===----------------------------------------------------------------------===//
 
 /// Each row is normalized on its own. Every view's last stride is 1.
@@ -152,8 +196,11 @@ typedef struct FuseLayerNormArgs {
   FuseView scale;    ///< Optional, [N].
   FuseView shift;    ///< Optional, [N].
   FuseView out;      ///< [rows, N]
-  FuseView sum;      ///< Optional output, [rows, N]: x + residual.
+  FuseView sum;      ///< Optional output, [rows, N]: x + bias + residual.
   float epsilon;
+  /// If not zero, no mean is subtracted: this is RMS norm.
+  int32_t rms;
+  FuseView bias; ///< Optional, [N].
 } FuseLayerNormArgs;
 
 FuseStatus fuseLayerNorm(FuseContext *context, const FuseLayerNormArgs *args);

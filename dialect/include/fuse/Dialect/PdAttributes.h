@@ -12,6 +12,9 @@
 #define GET_ATTRDEF_CLASSES
 #include "fuse/Dialect/PdAttributes.h.inc"
 
+#define GET_TYPEDEF_CLASSES
+#include "fuse/Dialect/PdTypes.h.inc"
+
 namespace fuse::pd {
 
 /// On a module: the safetensors file of its parameters, relative to its own.

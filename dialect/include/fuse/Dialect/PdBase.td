@@ -14,9 +14,10 @@ def Pd_Dialect : Dialect {
   let cppNamespace = "::fuse::pd";
   let summary = "Paddle-like tensor ops with symbolic shapes";
   let useDefaultAttributePrinterParser = 1;
+  let useDefaultTypePrinterParser = 1;
   let hasConstantMaterializer = 1;
   let hasOperationAttrVerify = 1;
-  let extraClassDeclaration = [{ void registerAttributes(); }];
+  let extraClassDeclaration = [{ void registerAttributesAndTypes(); }];
 }
 
 //===----------------------------------------------------------------------===//
@@ -57,11 +58,18 @@ def Pd_DimsAttr : AttrDef<Pd_Dialect, "Dims",
 defvar Pd_Floats = [F16, BF16, F32, F64];
 defvar Pd_Integers = [I8, I16, I32, I64, UI8, UI16, UI32, UI64];
 
+def Pd_MaskType : TypeDef<Pd_Dialect, "Mask"> {
+  let mnemonic = "mask";
+  let summary = "a list of mask steps";
+}
+
 def Pd_Tensor : RankedTensorOf<!listconcat(Pd_Floats, Pd_Integers, [I1]), [],
     "ranked tensor">;
 def Pd_NumberTensor : RankedTensorOf<!listconcat(Pd_Floats, Pd_Integers), [],
     "ranked tensor">;
 def Pd_FloatTensor : RankedTensorOf<Pd_Floats>;
+// A tensor as a mask is short for the one step that adds it.
+def Pd_Mask : AnyTypeOf<[Pd_FloatTensor, Pd_MaskType]>;
 def Pd_BoolTensor : RankedTensorOf<[I1]>;
 def Pd_IndexTensor : RankedTensorOf<[I32, I64]>;
 class Pd_Static<Type tensor> : ConfinedType<tensor, [HasStaticShapePred],

@@ -8,7 +8,7 @@
 #ifndef FUSE_DIALECT_PDFUSEDOPS_TD
 #define FUSE_DIALECT_PDFUSEDOPS_TD
 
-include "fuse/Dialect/PdOps.td"
+include "fuse/Dialect/PdBase.td"
 
 def Pd_FusedGemmEpilogueOp : Pd_InferredOp<"fused_gemm_epilogue"> {
   let summary = "activation(x * y + bias)";
@@ -32,24 +32,6 @@ def Pd_FusedGemmEpilogueGradOp : Pd_InferredOp<"fused_gemm_epilogue_grad"> {
                        DefaultValuedAttr<BoolAttr, "false">:$trans_y);
   let results = (outs Pd_FloatTensor:$x_grad, Pd_FloatTensor:$y_grad,
                       Pd_FloatTensor:$bias_grad);
-}
-
-def Pd_FlashAttnOp : Pd_InferredOp<"flash_attn"> {
-  let summary = "softmax(scale * q * transpose(k) + attn_mask) * v, per head";
-  let description = [{
-    `q` is [batch, queries, heads, D], `k` is [batch, keys, heads, D], `v` is
-    [batch, keys, heads, Dv] and the result is [batch, queries, heads, Dv].
-    `attn_mask` broadcasts to [batch, heads, queries, keys]. With `nan_guard`,
-    a probability that is NaN counts as zero.
-  }];
-  let arguments = (ins Pd_FloatTensor:$q, Pd_FloatTensor:$k, Pd_FloatTensor:$v,
-                       Optional<Pd_FloatTensor>:$attn_mask, F64Attr:$scale,
-                       DefaultValuedAttr<BoolAttr, "false">:$nan_guard);
-  let results = (outs Pd_FloatTensor:$out);
-  let assemblyFormat = [{
-    $q `,` $k `,` $v (`mask` $attn_mask^)? attr-dict
-    `:` functional-type(operands, results)
-  }];
 }
 
 def Pd_SkipLayerNormOp : Pd_InferredOp<"skip_layernorm",

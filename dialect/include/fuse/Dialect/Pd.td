@@ -1,0 +1,5 @@
+//===- Pd.td - The whole pd dialect ---------------------------------------===//
+
+include "fuse/Dialect/PdAttentionOps.td"
+include "fuse/Dialect/PdFusedOps.td"
+include "fuse/Dialect/PdOps.td"
