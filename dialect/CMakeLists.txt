@@ -28,6 +28,7 @@ add_library(FuseDialect STATIC
   lib/FuseOps.cpp
   lib/PdAttentionOps.cpp
   lib/PdAttributes.cpp
+  lib/PdBlockOps.cpp
   lib/PdDialect.cpp
   lib/PdFusedOps.cpp
   lib/PdOps.cpp
