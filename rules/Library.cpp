@@ -2,7 +2,9 @@
 
 #include "fuse/Rules/Library.h"
 
+#include "fuse/Dialect/PdOps.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "llvm/ADT/SetVector.h"
 
 using namespace mlir;
 using namespace fuse;
@@ -21,8 +23,96 @@ static std::optional<IntList> compose(const IntList &first,
   return IntList(applyPermutation(first, second));
 }
 
+/// Whether `op` gives the same result in each run if its operands do. Ops that
+/// check their data, such as a gather, belong to a run.
+static bool canRunAtLoad(Operation *op) {
+  using namespace pd;
+  auto type = dyn_cast<RankedTensorType>(op->getResult(0).getType());
+  if (!type || !type.hasStaticShape())
+    return false;
+  if (auto slice = dyn_cast<SliceOp>(op))
+    return llvm::all_of(slice.getStarts().getValues(), [](const Dim &start) {
+      return start.getConstant().has_value();
+    });
+  if (op->hasTrait<ElementwiseTrait>() && isa<FloatType>(type.getElementType()))
+    return true;
+  return isa<ParameterOp, FullOp, ConstantOp, CastOp, ReshapeOp, ExpandOp,
+             TransposeOp, ConcatOp, MatmulOp, SumOp, MeanOp>(op);
+}
+
+static bool isWeight(Value x) {
+  // The limit keeps a long chain from being walked for each of its users.
+  constexpr size_t maxValues = 1024;
+  llvm::SmallSetVector<Value, 8> values;
+  values.insert(x);
+  for (size_t next = 0; next < values.size(); ++next) {
+    Operation *op = values[next].getDefiningOp();
+    if (!op || !canRunAtLoad(op) || values.size() > maxValues)
+      return false;
+    values.insert_range(op->getOperands());
+  }
+  return true;
+}
+
+/// How many tensors were concatenated into `x`, which may be transposed since.
+static int64_t countParts(Value x) {
+  constexpr size_t maxValues = 1024;
+  SmallVector<Value> values{x};
+  int64_t parts = 0;
+  for (size_t next = 0; next < values.size(); ++next) {
+    Operation *op = values[next].getDefiningOp();
+    if (isa_and_present<pd::ConcatOp, pd::TransposeOp>(op) &&
+        values.size() < maxValues)
+      llvm::append_range(values, op->getOperands());
+    else
+      ++parts;
+  }
+  return parts;
+}
+
+/// Exporters repeat small computations, such as a cast or `x - mean(x)`.
+static bool isSameValue(Value x, Value y, int depth) {
+  if (x == y)
+    return true;
+  Operation *first = x.getDefiningOp(), *second = y.getDefiningOp();
+  if (!first || !second || depth == 0 || first->getNumResults() != 1 ||
+      !isa_and_present<pd::PdDialect>(first->getDialect()) || !isPure(first))
+    return false;
+  return first->getName() == second->getName() && x.getType() == y.getType() &&
+         first->getAttrDictionary() == second->getAttrDictionary() &&
+         llvm::equal(
+             first->getOperands(), second->getOperands(),
+             [&](Value a, Value b) { return isSameValue(a, b, depth - 1); });
+}
+
+/// A list with one item for each dimension of `x`: `rest`, but for the last.
+static std::optional<IntList> endWith(Value x, int64_t rest, int64_t last) {
+  auto type = dyn_cast<RankedTensorType>(x.getType());
+  if (!type)
+    return std::nullopt;
+  IntList list(type.getRank(), rest);
+  if (!list.empty())
+    list.back() = last;
+  return list;
+}
+
+static Attribute getColumnStarts(Value x, int64_t column) {
+  std::optional<IntList> starts = endWith(x, 0, column);
+  if (!starts)
+    return {};
+  return pd::DimsAttr::get(x.getContext(),
+                           pd::Shape(starts->begin(), starts->end()));
+}
+
 drr::NativeRegistry fuse::getLibraryNatives() {
   drr::NativeRegistry natives;
+  natives.add("is_weight", isWeight);
+  natives.add("count_parts", countParts);
+  natives.add("same_value",
+              [](Value x, Value y) { return isSameValue(x, y, /*depth=*/4); });
+  natives.add("column_starts", getColumnStarts);
+  natives.add("column_steps",
+              [](Value x, int64_t step) { return endWith(x, 1, step); });
   natives.add("is_last_axis", isLastAxis);
   natives.add("compose", compose);
   natives.add("is_identity",

@@ -11,6 +11,7 @@ add_library(FuseLowering STATIC
   Loops.cpp
   PlanBuilder.cpp
   Primitives.cpp
+  Rotary.cpp
   SelectKernels.cpp
   ToLLVM.cpp
   Views.cpp)

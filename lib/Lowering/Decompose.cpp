@@ -51,14 +51,15 @@ static Values decomposeSoftmax(LocBuilder &b, SoftmaxOp op) {
   return {DivideOp::create(b, exp, sum)};
 }
 
-static Values decomposeLayerNorm(LocBuilder &b, LayerNormOp op) {
+template <typename Op>
+static Values decomposeNorm(LocBuilder &b, Op op) {
   Value x = op.getX();
   int64_t first = normalizeAxis(op.getBeginNormAxis(), getRank(x));
   auto axes = llvm::to_vector(llvm::seq(first, getRank(x)));
   auto mean = [&](Value value) -> Value {
     return MeanOp::create(b, value, axes, /*keepdim=*/true);
   };
-  Value centered = SubtractOp::create(b, x, mean(x));
+  Value centered = isa<RmsNormOp>(*op) ? x : SubtractOp::create(b, x, mean(x));
   Value variance = mean(MultiplyOp::create(b, centered, centered));
   Value padded = AddOp::create(
       b, variance, scalarLike(b, x, op.getEpsilon().convertToDouble()));
@@ -79,6 +80,25 @@ static Values decomposeSkipLayerNorm(LocBuilder &b, SkipLayerNormOp op) {
   return {LayerNormOp::create(b, sum, op.getScale(), op.getBias(),
                               op.getEpsilon(), op.getBeginNormAxis()),
           sum};
+}
+
+template <typename Norm, typename Op>
+static Values decomposeResidualNorm(LocBuilder &b, Op op) {
+  Value sum = op.getX();
+  Shape shape = getShape(sum);
+  int64_t first = normalizeAxis(op.getBeginNormAxis(), getRank(sum));
+  if (op.getXBias())
+    sum = AddOp::create(
+        b, sum, reshape(b, op.getXBias(), ArrayRef(shape).drop_front(first)));
+  sum = AddOp::create(b, sum, op.getResidual());
+  return {Norm::create(b, sum, op.getScale(), op.getBias(), op.getEpsilon(),
+                       op.getBeginNormAxis()),
+          sum};
+}
+
+static Values decomposeSwiglu(LocBuilder &b, SwigluOp op) {
+  Value gate = SiluOp::create(b, op.getX().getType(), op.getX());
+  return {MultiplyOp::create(b, gate, op.getY())};
 }
 
 static Values decomposeLinear(LocBuilder &b, FusedGemmEpilogueOp op) {
@@ -128,12 +148,21 @@ static Values buildProductGradients(LocBuilder &b, Value x, Value y, Value g,
 
 Values fuse::decompose(LocBuilder &b, Operation *op) {
   Type element = getElementType(op->getResult(0));
-  if (isa<SoftmaxOp, LayerNormOp>(op) && getComputeType(element) != element)
+  if (isa<SoftmaxOp, LayerNormOp, RmsNormOp>(op) &&
+      getComputeType(element) != element)
     return widen(b, op);
   return TypeSwitch<Operation *, Values>(op)
       .Case([&](ConcatOp concat) { return splitConcat(b, concat); })
       .Case([&](SoftmaxOp softmax) { return decomposeSoftmax(b, softmax); })
-      .Case([&](LayerNormOp norm) { return decomposeLayerNorm(b, norm); })
+      .Case<LayerNormOp, RmsNormOp>(
+          [&](auto norm) { return decomposeNorm(b, norm); })
+      .Case([&](FusedLayerNormOp norm) {
+        return decomposeResidualNorm<LayerNormOp>(b, norm);
+      })
+      .Case([&](FusedRmsNormOp norm) {
+        return decomposeResidualNorm<RmsNormOp>(b, norm);
+      })
+      .Case([&](SwigluOp swiglu) { return decomposeSwiglu(b, swiglu); })
       .Case(
           [&](SkipLayerNormOp norm) { return decomposeSkipLayerNorm(b, norm); })
       .Case([&](FusedGemmEpilogueOp gemm) { return decomposeLinear(b, gemm); })

@@ -145,6 +145,7 @@ Value ScalarBuilder::build() {
       .Case([&](pd::PowOp) { return make<math::PowFOp>(in[0], in[1]); })
       .Case([&](pd::ReluOp) { return make<MaximumFOp>(in[0], number(0)); })
       .Case([&](pd::SigmoidOp) { return sigmoid(); })
+      .Case([&](pd::SiluOp) { return multiply(in[0], sigmoid()); })
       .Case([&](pd::GeluOp form) { return gelu(form.getApproximate()); })
       .Case([&](pd::CastOp cast) { return convert(pd::getElementType(cast)); })
       .Case([&](pd::AddOp) { return binary<AddFOp, AddIOp>(); })

@@ -122,21 +122,26 @@ static Values lowerLinear(LocBuilder &b, FusedGemmEpilogueOp op) {
 }
 
 template <typename Op>
-static Values lowerNorm(LocBuilder &b, Op op, Value residual) {
+static Values lowerNorm(LocBuilder &b, Op op, Value residual = {},
+                        Value bias = {}) {
   int64_t axis = normalizeAxis(op.getBeginNormAxis(), getRank(op.getX()));
   Value x = asRows(b, flatten(b, op.getX(), axis));
   if (residual)
     residual = asRows(b, flatten(b, residual, axis));
   bool needsSum = residual && !op->getResult(1).use_empty();
   auto empty = [&] { return emptyLike(b, x, getShape(x)); };
-  ValueRange rows =
-      buildCall(b, "layer_norm",
-                {{"x", x},
-                 {"residual", residual},
-                 {"scale", asRows(b, op.getScale())},
-                 {"shift", asRows(b, op.getBias())}},
-                {{"out", empty()}, {"sum", needsSum ? empty() : Value()}},
-                b.getNamedAttr("epsilon", op.getEpsilonAttr()));
+  SmallVector<NamedAttribute> options{
+      b.getNamedAttr("epsilon", op.getEpsilonAttr())};
+  if (isa<RmsNormOp, FusedRmsNormOp>(*op))
+    options.push_back(b.getNamedAttr("rms", b.getUnitAttr()));
+  ValueRange rows = buildCall(
+      b, "layer_norm",
+      {{"x", x},
+       {"residual", residual},
+       {"bias", asRows(b, bias)},
+       {"scale", asRows(b, op.getScale())},
+       {"shift", asRows(b, op.getBias())}},
+      {{"out", empty()}, {"sum", needsSum ? empty() : Value()}}, options);
   Values results;
   for (Value result : rows)
     results.push_back(reshapeView(b, result, getShape(op.getX())));
@@ -153,7 +158,11 @@ Values fuse::lowerToKernelCall(LocBuilder &b, Operation *op) {
       .Case([&](MatmulOp matmul) { return lowerMatmul(b, matmul); })
       .Case([&](FusedGemmEpilogueOp gemm) { return lowerLinear(b, gemm); })
       .Case([&](FlashAttnOp flash) { return lowerAttention(b, flash); })
-      .Case([&](LayerNormOp norm) { return lowerNorm(b, norm, Value()); })
+      .Case<LayerNormOp, RmsNormOp>(
+          [&](auto norm) { return lowerNorm(b, norm); })
+      .Case<FusedLayerNormOp, FusedRmsNormOp>([&](auto norm) {
+        return lowerNorm(b, norm, norm.getResidual(), norm.getXBias());
+      })
       .Case(
           [&](SkipLayerNormOp norm) { return lowerNorm(b, norm, norm.getY()); })
       .Default(Values());

@@ -102,8 +102,8 @@ static void lowerOps(Block &block) {
     }
     // New ops go after this one, so those of a decomposition come next.
     LocBuilder b(op->getLoc(), op->getNextNode());
-    for (auto lower :
-         {lowerToKernelCall, decompose, lowerElementwise, lowerPrimitive}) {
+    for (auto lower : {lowerToKernelCall, decompose, lowerElementwise,
+                       lowerPrimitive, lowerRotary}) {
       Values results = lower(b, op);
       if (results.empty())
         continue;

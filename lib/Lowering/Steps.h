@@ -20,6 +20,8 @@ Values decompose(LocBuilder &b, mlir::Operation *op);
 /// The primitive ops, as views and linalg.
 Values lowerElementwise(LocBuilder &b, mlir::Operation *op);
 Values lowerPrimitive(LocBuilder &b, mlir::Operation *op);
+/// Rotary embedding, as one loop.
+Values lowerRotary(LocBuilder &b, mlir::Operation *op);
 
 /// Merges elementwise generics into their one user.
 void groupGenerics(mlir::Block &block);

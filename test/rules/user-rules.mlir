@@ -3,23 +3,20 @@
 // RUN: fuse-opt --fuse="rules=%t/rules.drr" %t/input.mlir | FileCheck %s
 // RUN: fuse-opt --drr-apply="rules=%t/rules.drr" %t/input.mlir | FileCheck %s --check-prefix=ALONE
 
-// CHECK: pd.reshape %arg0 {{.*}} -> tensor<?x8xf32, #pd.dims<batch * seq, 8>>
-// CHECK-NEXT: pd.fused_gemm_epilogue
-// CHECK-NOT: pd.matmul
+// CHECK: pd.fused_gemm_epilogue
+// CHECK-NEXT: pd.reshape {{.*}} -> tensor<?x8xf32, #pd.dims<batch * seq, 8>>
+// CHECK-NEXT: pd.tanh
+// ALONE: pd.matmul
 // ALONE: #pd.dims<batch * seq, 8>
-// ALONE-NEXT: pd.matmul
+// ALONE-NEXT: pd.tanh
 
 //--- rules.drr
-rule FlattenLinear {
-  source {
-    product = pd.matmul(x: [B, S, K], w: [K, N])
-    out     = pd.add(product, bias: [N])
-  }
+rule FlattenTanh {
+  source { out = pd.tanh(x: [B, S, K]) }
   result {
     rows: [B * S, K] of x = pd.reshape(x)
-    flat = pd.matmul(rows, w)
-    sum  = pd.add(flat, bias)
-    out  = pd.reshape(sum)
+    flat = pd.tanh(rows)
+    out  = pd.reshape(flat)
   }
 }
 
@@ -28,5 +25,6 @@ rule FlattenLinear {
 func.func @main(%x: !x, %w: tensor<8x8xf32>, %bias: tensor<8xf32>) -> !x {
   %0 = pd.matmul %x, %w : (!x, tensor<8x8xf32>) -> !x
   %1 = pd.add %0, %bias : (!x, tensor<8xf32>) -> !x
-  return %1 : !x
+  %2 = pd.tanh %1 : !x
+  return %2 : !x
 }
