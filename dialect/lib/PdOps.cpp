@@ -290,9 +290,45 @@ LogicalResult GatherNdOp::inferTypes(Adaptor op, EmitError emitError,
   return success();
 }
 
+static LogicalResult checkIndices(Value arr, Value indices, int64_t axis,
+                                  EmitError emitError) {
+  Shape shape = getShape(arr);
+  if (failed(checkAxis(axis, shape.size(), emitError)))
+    return failure();
+  shape[normalizeAxis(axis, shape.size())] = Dim::unknown();
+  return checkShape("indices", indices, shape, emitError);
+}
+
+LogicalResult TakeAlongAxisOp::inferTypes(Adaptor op, EmitError emitError,
+                                          Types &types) {
+  types.push_back(
+      getTensorType(getShape(op.getIndices()), getElementType(op.getArr())));
+  return checkIndices(op.getArr(), op.getIndices(), op.getAxis(), emitError);
+}
+
+LogicalResult PutAlongAxisOp::inferTypes(Adaptor op, EmitError emitError,
+                                         Types &types) {
+  if (!llvm::is_contained({"assign", "add", "mul", "amax", "amin"},
+                          op.getReduce()))
+    return fail(emitError, "has unknown reduce '", op.getReduce(), "'");
+  types.push_back(op.getArr().getType());
+  return failure(
+      failed(checkElementTypes({op.getArr(), op.getValues()}, emitError)) ||
+      failed(checkIndices(op.getArr(), op.getIndices(), op.getAxis(),
+                          emitError)) ||
+      failed(checkShape("values", op.getValues(), getShape(op.getIndices()),
+                        emitError)));
+}
+
 //===----------------------------------------------------------------------===//
 // Reductions and products
 //===----------------------------------------------------------------------===//
+
+LogicalResult CumsumOp::inferTypes(Adaptor op, EmitError emitError,
+                                   Types &types) {
+  types.push_back(op.getX().getType());
+  return checkAxis(op.getAxis(), getRank(op.getX()), emitError);
+}
 
 LogicalResult pd::detail::inferReduction(Value x, ArrayRef<int64_t> axes,
                                          bool keepdim, EmitError emitError,

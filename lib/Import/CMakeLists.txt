@@ -15,11 +15,13 @@ add_library(FuseImport STATIC
   Fold.cpp
   GraphBuilder.cpp
   Npy.cpp
+  OnnxEinsum.cpp
   OnnxFile.cpp
   OnnxImporter.cpp
   OnnxMathOps.cpp
   OnnxNode.cpp
   OnnxShapeOps.cpp
+  OnnxWindowOps.cpp
   Weights.cpp)
 target_include_directories(FuseImport PUBLIC include)
 target_link_libraries(FuseImport PUBLIC FuseDialect FuseKernels PRIVATE FuseOnnxProto)

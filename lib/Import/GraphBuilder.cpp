@@ -173,3 +173,78 @@ Value GraphBuilder::slice(Value x, int64_t axis, const Dim &start,
   return create<SliceOp>(getTensorType(shape, getElementType(x)), x,
                          DimsAttr::get(getContext(), starts), steps);
 }
+
+Value GraphBuilder::transpose(Value x, ArrayRef<int64_t> perm) {
+  return llvm::is_sorted(perm) ? x : infer<TransposeOp>(x, perm);
+}
+
+Value GraphBuilder::concat(ArrayRef<Value> parts, int64_t axis) {
+  if (error)
+    return {};
+  Shape first = getShape(parts.front());
+  for (Value part : parts)
+    for (auto [dimension, expected, size] :
+         llvm::zip(llvm::seq(std::ssize(first)), first, getShape(part)))
+      if (dimension != axis)
+        requireEqual(expected, size);
+  return parts.size() == 1 ? parts.front() : infer<ConcatOp>(parts, axis);
+}
+
+Value GraphBuilder::regroup(Value x, int64_t axis, int64_t count,
+                            ArrayRef<Dim> sizes) {
+  if (error)
+    return {};
+  Shape shape = getShape(x);
+  Dim *first = shape.begin() + axis;
+  shape.insert(shape.erase(first, first + count), sizes.begin(), sizes.end());
+  return reshape(x, shape);
+}
+
+Value GraphBuilder::pad(Value x, int64_t axis, const Dim &before,
+                        const Dim &after, Value value) {
+  if (error)
+    return {};
+  Shape shape = getShape(x);
+  SmallVector<Value, 3> parts;
+  auto addFiller = [&](const Dim &length) {
+    shape[axis] = length;
+    if (length != 0)
+      parts.push_back(expand(value, shape));
+  };
+  addFiller(before);
+  parts.push_back(x);
+  addFiller(after);
+  return concat(parts, axis);
+}
+
+Value GraphBuilder::matmul(Value x, Value y, bool transposeX, bool transposeY,
+                           double alpha) {
+  if (error)
+    return {};
+  Shape lhs = getShape(x), rhs = getShape(y);
+  requireEqual(lhs.end()[transposeX ? -2 : -1],
+               rhs.end()[transposeY ? -1 : -2]);
+  requireBroadcastable(ArrayRef(lhs).drop_back(2), ArrayRef(rhs).drop_back(2));
+  return infer<MatmulOp>(x, y, transposeX, transposeY, APFloat(alpha));
+}
+
+Value GraphBuilder::positions(const Dim &count, int64_t trailing,
+                              const Dim &start, int64_t step) {
+  assumeAtLeast(count, 0);
+  if (error)
+    return {};
+  Value range = create<ArangeOp>(getTensorType(count, builder.getI64Type()));
+  if (step != 1)
+    range = infer<MultiplyOp>(range, index(step));
+  if (start != 0)
+    range = infer<AddOp>(range, index(start));
+  return regroup(range, 1, 0, Shape(trailing, 1));
+}
+
+Value GraphBuilder::index(const Dim &value) {
+  return integers(value, RankedTensorType::get({}, builder.getI64Type()));
+}
+
+Value GraphBuilder::scalarLike(Value x, double value) {
+  return error ? Value() : scalar(value, getElementType(x));
+}

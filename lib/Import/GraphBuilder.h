@@ -87,6 +87,29 @@ public:
 
   mlir::Value slice(mlir::Value x, int64_t axis, const pd::Dim &start,
                     const pd::Dim &count, int64_t step = 1);
+  mlir::Value transpose(mlir::Value x, llvm::ArrayRef<int64_t> perm);
+  mlir::Value concat(llvm::ArrayRef<mlir::Value> parts, int64_t axis);
+  /// Replaces `count` dimensions from `axis` on with `sizes`.
+  mlir::Value regroup(mlir::Value x, int64_t axis, int64_t count,
+                      llvm::ArrayRef<pd::Dim> sizes);
+  /// Adds `value` at both ends of an axis.
+  mlir::Value pad(mlir::Value x, int64_t axis, const pd::Dim &before,
+                  const pd::Dim &after, mlir::Value value);
+  mlir::Value matmul(mlir::Value x, mlir::Value y, bool transposeX = false,
+                     bool transposeY = false, double alpha = 1);
+
+  /// start, start + step, ... as i64, followed by `trailing` dimensions of 1.
+  mlir::Value positions(const pd::Dim &count, int64_t trailing = 0,
+                        const pd::Dim &start = 0, int64_t step = 1);
+  /// A scalar i64.
+  mlir::Value index(const pd::Dim &value);
+  /// A scalar with the element type of `x`.
+  mlir::Value scalarLike(mlir::Value x, double value);
+  /// Applies a broadcasting op to `x` and a number.
+  template <typename Op>
+  mlir::Value withScalar(mlir::Value x, double value) {
+    return infer<Op>(x, scalarLike(x, value));
+  }
 
 private:
   void requireBroadcastable(mlir::ValueRange operands);

@@ -71,6 +71,8 @@ private:
 Importer::Importer(const OnnxFile &file, MLIRContext &context, Weights &weights)
     : file(file), graph(file.getModel().graph()), context(context),
       weights(weights) {
+  addOnnxEinsum(converters);
+  addOnnxWindowOps(converters);
   addOnnxMathOps(converters);
   addOnnxShapeOps(converters);
   for (const onnx::OperatorSetIdProto &set : file.getModel().opset_import())

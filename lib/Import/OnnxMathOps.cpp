@@ -87,6 +87,28 @@ static Value convertReduction(OnnxNode &node, GraphBuilder &b) {
   return axes.empty() ? node[0] : b.infer<Op>(node[0], axes, keepdims);
 }
 
+static Value convertCumSum(OnnxNode &node, GraphBuilder &b) {
+  bool exclusive = node.getInt("exclusive", 0);
+  bool reverse = node.getInt("reverse", 0);
+  SmallVector<int64_t> axes = node.getConstants(1);
+  if (axes.size() != 1)
+    return b.fail("needs one axis");
+  std::optional<int64_t> axis = node.checkAxis(axes[0], getRank(node[0]));
+  if (!axis)
+    return {};
+  Dim length = getShape(node[0])[*axis];
+  if (length == 0)
+    return node[0];
+  auto orient = [&](Value x) {
+    return reverse ? b.slice(x, *axis, length - 1, length, -1) : x;
+  };
+  Value terms = orient(node[0]);
+  if (exclusive)
+    terms = b.slice(b.pad(terms, *axis, 1, 0, b.scalarLike(terms, 0)), *axis, 0,
+                    length);
+  return orient(b.infer<CumsumOp>(terms, *axis));
+}
+
 static Value convertSoftmax(OnnxNode &node, GraphBuilder &b) {
   bool flattens = node.getOpset() < 13;
   Shape shape = getShape(node[0]);
@@ -126,18 +148,6 @@ static Value convertLayerNorm(OnnxNode &node, GraphBuilder &b) {
                               APFloat(node.getFloat("epsilon", 1e-5F)), *axis);
 }
 
-static Value multiplyMatrices(GraphBuilder &b, Value x, Value y,
-                              bool transposeX, bool transposeY, double alpha) {
-  if (b.getError())
-    return {};
-  Shape lhs = getShape(x), rhs = getShape(y);
-  b.requireEqual(lhs.end()[transposeX ? -2 : -1],
-                 rhs.end()[transposeY ? -1 : -2]);
-  b.requireBroadcastable(ArrayRef(lhs).drop_back(2),
-                         ArrayRef(rhs).drop_back(2));
-  return b.infer<MatmulOp>(x, y, transposeX, transposeY, APFloat(alpha));
-}
-
 static Value convertMatMul(OnnxNode &node, GraphBuilder &b) {
   Shape lhs = getShape(node[0]), rhs = getShape(node[1]);
   if (lhs.empty() || rhs.empty())
@@ -145,7 +155,7 @@ static Value convertMatMul(OnnxNode &node, GraphBuilder &b) {
   // A vector acts as one row or column, which the result then lacks.
   Value x = lhs.size() == 1 ? b.reshape(node[0], {1, lhs[0]}) : node[0];
   Value y = rhs.size() == 1 ? b.reshape(node[1], {rhs[0], 1}) : node[1];
-  Value product = multiplyMatrices(b, x, y, false, false, 1);
+  Value product = b.matmul(x, y);
   if (!product)
     return {};
   Shape shape = getShape(product);
@@ -168,8 +178,8 @@ static Value convertGemm(OnnxNode &node, GraphBuilder &b) {
                   : node[index];
   };
   Value x = getOperand(0), y = getOperand(1);
-  Value result = multiplyMatrices(b, x, y, node.getInt("transA", 0),
-                                  node.getInt("transB", 0), alpha);
+  Value result =
+      b.matmul(x, y, node.getInt("transA", 0), node.getInt("transB", 0), alpha);
   if (result && node[2] && beta != 0) {
     Value term = getOperand(2);
     if (beta != 1 && !isa<FloatType>(type))
@@ -189,6 +199,7 @@ void fuse::addOnnxMathOps(OnnxConverters &converters) {
       {"And", {2, 2, convertBinary<LogicalAndOp>}},
       {"Cast", {1, 1, convertCast}},
       {"Cos", {1, 1, convertUnary<CosOp>}},
+      {"CumSum", {2, 2, convertCumSum}},
       {"Div", {2, 2, convertBinary<DivideOp>}},
       {"Equal", {2, 2, convertBinary<EqualOp>}},
       {"Erf", {1, 1, convertUnary<ErfOp>}},

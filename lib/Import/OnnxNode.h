@@ -71,6 +71,8 @@ struct OnnxConverter {
 };
 
 using OnnxConverters = llvm::StringMap<OnnxConverter>;
+void addOnnxEinsum(OnnxConverters &converters);
+void addOnnxWindowOps(OnnxConverters &converters);
 void addOnnxMathOps(OnnxConverters &converters);
 void addOnnxShapeOps(OnnxConverters &converters);
 

@@ -256,17 +256,9 @@ static Value convertSplit(OnnxNode &node, GraphBuilder &b) {
 }
 
 static Value convertConcat(OnnxNode &node, GraphBuilder &b) {
-  Shape first = getShape(node[0]);
   std::optional<int64_t> axis =
-      node.checkAxis(node.getInt("axis"), first.size());
-  if (!axis)
-    return {};
-  for (Value input : node.getInputs())
-    for (auto [index, expected, size] :
-         llvm::zip(llvm::seq(std::ssize(first)), first, getShape(input)))
-      if (index != *axis)
-        b.requireEqual(expected, size);
-  return b.infer<ConcatOp>(node.getInputs(), *axis);
+      node.checkAxis(node.getInt("axis"), getRank(node[0]));
+  return axis ? b.concat(node.getInputs(), *axis) : Value();
 }
 
 static Value convertGather(OnnxNode &node, GraphBuilder &b) {

@@ -8,6 +8,8 @@ add_library(FuseLowering STATIC
   Generic.cpp
   Group.cpp
   KernelCalls.cpp
+  Lanes.cpp
+  LoopEmitter.cpp
   Loops.cpp
   PlanBuilder.cpp
   Primitives.cpp

@@ -5,6 +5,7 @@
 #include "fuse/Dialect/PdOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 #include <numbers>
@@ -47,7 +48,10 @@ private:
   Value compare(CmpFPredicate ifFloat, CmpIPredicate ifSigned,
                 CmpIPredicate ifUnsigned);
   Value absolute();
+  Value getSafeDivisor();
   Value divideIntegers();
+  Value remainder();
+  Value raiseInteger();
   Value sigmoid();
   Value gelu(bool approximate);
   Value convert(Type target);
@@ -75,17 +79,64 @@ Value ScalarBuilder::absolute() {
 }
 
 /// The processor traps on a divisor of 0, and on the lowest integer over -1.
+/// Both divisors become 1.
+Value ScalarBuilder::getSafeDivisor() {
+  Value safe = make<arith::CmpIOp>(CmpIPredicate::ne, in[1], number(0));
+  buildCheck(b, safe, "an integer is divided by zero");
+  if (!isUnsigned())
+    safe = make<arith::AndIOp>(
+        safe, make<arith::CmpIOp>(CmpIPredicate::ne, in[1], number(-1)));
+  return make<arith::SelectOp>(safe, in[1], number(1));
+}
+
 Value ScalarBuilder::divideIntegers() {
-  Value valid = make<arith::CmpIOp>(CmpIPredicate::ne, in[1], number(0));
-  buildCheck(b, valid, "an integer is divided by zero");
-  Value divisor = make<arith::SelectOp>(valid, in[1], number(1));
+  Value divisor = getSafeDivisor();
   if (isUnsigned())
     return make<arith::DivUIOp>(in[0], divisor);
   Value negates = make<arith::CmpIOp>(CmpIPredicate::eq, in[1], number(-1));
-  divisor = make<arith::SelectOp>(negates, number(1), divisor);
   Value quotient = make<arith::DivSIOp>(in[0], divisor);
   return make<arith::SelectOp>(negates, make<arith::SubIOp>(number(0), in[0]),
                                quotient);
+}
+
+Value ScalarBuilder::remainder() {
+  if (isUnsigned())
+    return make<arith::RemUIOp>(in[0], getSafeDivisor());
+  Value rest = isFloat() ? make<arith::RemFOp>(in[0], in[1])
+                         : make<arith::RemSIOp>(in[0], getSafeDivisor());
+  Value zero = number(0);
+  auto less = [&](Value x, Value y) {
+    return isFloat() ? make<arith::CmpFOp>(CmpFPredicate::OLT, x, y)
+                     : make<arith::CmpIOp>(CmpIPredicate::slt, x, y);
+  };
+  Value isNegative = less(in[1], zero), above = less(zero, rest);
+  Value signsDiffer =
+      make<arith::SelectOp>(isNegative, above, less(rest, zero));
+  return make<arith::SelectOp>(signsDiffer,
+                               combine(b, "add", type, rest, in[1]), rest);
+}
+
+/// Squares and multiplies, for each bit of the exponent.
+Value ScalarBuilder::raiseInteger() {
+  using namespace arith;
+  Value zero = number(0), one = number(1);
+  Value width = number(type.getIntOrFloatBitWidth());
+  auto step = [&](OpBuilder &, Location, Value bit, ValueRange carried) {
+    Value power = carried[0], square = carried[1];
+    Value isSet = make<TruncIOp>(b.getI1Type(), make<ShRUIOp>(in[1], bit));
+    power = make<SelectOp>(isSet, make<MulIOp>(power, square), power);
+    scf::YieldOp::create(b, ValueRange{power, make<MulIOp>(square, square)});
+  };
+  Value power =
+      scf::ForOp::create(b, zero, width, one, ValueRange{one, in[0]}, step)
+          .getResult(0);
+  if (isUnsigned())
+    return power;
+  // Only 1 and -1 have a negative power that is no fraction.
+  Value isFraction = make<CmpIOp>(CmpIPredicate::ne, absolute(), one);
+  isFraction =
+      make<AndIOp>(isFraction, make<CmpIOp>(CmpIPredicate::slt, in[1], zero));
+  return make<SelectOp>(isFraction, zero, power);
 }
 
 Value ScalarBuilder::sigmoid() {
@@ -142,7 +193,14 @@ Value ScalarBuilder::build() {
       .Case([&](pd::SinOp) { return make<math::SinOp>(in[0]); })
       .Case([&](pd::SqrtOp) { return make<math::SqrtOp>(in[0]); })
       .Case([&](pd::TanhOp) { return make<math::TanhOp>(in[0]); })
-      .Case([&](pd::PowOp) { return make<math::PowFOp>(in[0], in[1]); })
+      .Case([&](pd::PowOp) {
+        return isFloat() ? make<math::PowFOp>(in[0], in[1]) : raiseInteger();
+      })
+      .Case([&](pd::RemainderOp) { return remainder(); })
+      .Case([&](pd::CeilOp) { return make<math::CeilOp>(in[0]); })
+      .Case([&](pd::FloorOp) { return make<math::FloorOp>(in[0]); })
+      .Case([&](pd::RoundOp) { return make<math::RoundEvenOp>(in[0]); })
+      .Case([&](pd::Log1pOp) { return make<math::Log1pOp>(in[0]); })
       .Case([&](pd::ReluOp) { return make<MaximumFOp>(in[0], number(0)); })
       .Case([&](pd::SigmoidOp) { return sigmoid(); })
       .Case([&](pd::SiluOp) { return multiply(in[0], sigmoid()); })

@@ -137,6 +137,30 @@ Value fuse::buildReduction(LocBuilder &b, ValueRange inputs,
       .getResult(0);
 }
 
+static arith::AtomicRMWKind getFoldKind(StringRef how, Type type) {
+  using enum arith::AtomicRMWKind;
+  bool isFloat = isa<FloatType>(type), isBool = type.isInteger(1);
+  bool isUnsigned = isBool || type.isUnsignedInteger();
+  if (how == "add")
+    return isFloat ? addf : isBool ? ori : addi;
+  if (how == "mul")
+    return isFloat ? mulf : muli;
+  if (how == "amax")
+    return isFloat ? maximumf : isUnsigned ? maxu : maxs;
+  return isFloat ? minimumf : isUnsigned ? minu : mins;
+}
+
+Value fuse::combine(LocBuilder &b, StringRef how, Type elementType, Value x,
+                    Value y) {
+  return arith::getReductionOp(getFoldKind(how, elementType), b, b.getLoc(), x,
+                               y);
+}
+
+Value fuse::buildIdentity(LocBuilder &b, StringRef how, Type elementType) {
+  return arith::getIdentityValue(getFoldKind(how, elementType),
+                                 getComputeType(elementType), b, b.getLoc());
+}
+
 Value fuse::buildCopy(LocBuilder &b, Value x) {
   return buildMap(b, x.getType(), x, [](ValueRange in) { return in[0]; });
 }

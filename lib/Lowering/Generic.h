@@ -36,6 +36,13 @@ mlir::Value buildReduction(LocBuilder &b, mlir::ValueRange inputs,
                            llvm::ArrayRef<int64_t> axes, mlir::Value initial,
                            BodyFn body);
 
+/// Folds two elements by "add", "mul", "amax" or "amin".
+mlir::Value combine(LocBuilder &b, llvm::StringRef how, mlir::Type elementType,
+                    mlir::Value x, mlir::Value y);
+/// What such a fold starts from.
+mlir::Value buildIdentity(LocBuilder &b, llvm::StringRef how,
+                          mlir::Type elementType);
+
 /// A whole tensor with the elements of `x`.
 mlir::Value buildCopy(LocBuilder &b, mlir::Value x);
 /// Multiplies floats by `factor`, which is not rounded to a 16-bit type first.

@@ -2,8 +2,9 @@
 
 #include "Loops.h"
 
-#include "Views.h"
+#include "LoopEmitter.h"
 #include "fuse/Dialect/FuseOps.h"
+#include "fuse/Dialect/PdOps.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -14,51 +15,26 @@ using namespace mlir;
 using namespace fuse;
 using namespace fuse::pd;
 
-/// Signless, and a byte for a bool.
-static Type getMemoryType(Value tensor) {
-  Type type = getElementType(tensor);
-  if (isa<FloatType>(type))
-    return type;
-  return IntegerType::get(type.getContext(),
-                          std::max(type.getIntOrFloatBitWidth(), 8U));
-}
-
 namespace {
-class LoopEmitter {
+class GenericEmitter final : public LoopEmitter {
 public:
-  LoopEmitter(linalg::GenericOp op, LoopFunction &out);
-  void emit(bool oneElement);
+  GenericEmitter(linalg::GenericOp op, LoopFunction &out);
 
 private:
-  Value addArgument(Type type);
-  Value getSize(const Dim &size);
-  Value getPointer(LoopFunction::Pointer pointer);
-  Value getAddress(Value tensor, ValueRange at);
-  Value load(Value tensor, ValueRange at);
+  void emitElement() override;
   SmallVector<Value> getPosition(OpOperand &operand);
-
-  void emitLoop(Value from, Value to, function_ref<void(Value)> body);
-  void setIndices(Value position, ArrayRef<unsigned> loops);
-  void emitRows(Value begin, Value end);
-  void emitElement();
   Value emitReduction(ArrayRef<unsigned> loops, Value accumulator);
   Value emitBody(Value accumulator);
   void lowerInBody(Operation *nested);
 
   linalg::GenericOp op;
-  LoopFunction &out;
-  LocBuilder b;
-  /// By loop. Loops of size 1 are in neither list, and their index is 0.
-  Shape extents;
-  SmallVector<Value> indices;
-  SmallVector<unsigned> parallel, reductions;
-  SmallVector<Value> scalarArguments, pointerArguments;
+  SmallVector<unsigned> reductions;
 };
 } // namespace
 
-LoopEmitter::LoopEmitter(linalg::GenericOp op, LoopFunction &out)
-    : op(op), out(out), b(UnknownLoc::get(op.getContext()), op.getContext()),
-      extents(op.getNumLoops()) {
+GenericEmitter::GenericEmitter(linalg::GenericOp op, LoopFunction &out)
+    : LoopEmitter(op.getContext(), out), op(op) {
+  extents.resize(op.getNumLoops());
   for (OpOperand &operand : op->getOpOperands())
     for (auto [expr, size] :
          llvm::zip(op.getMatchingIndexingMap(&operand).getResults(),
@@ -78,60 +54,7 @@ LoopEmitter::LoopEmitter(linalg::GenericOp op, LoopFunction &out)
   }
 }
 
-Value LoopEmitter::addArgument(Type type) {
-  func::FuncOp function = *out.function;
-  DictionaryAttr attributes;
-  if (isa<LLVM::LLVMPointerType>(type))
-    attributes = b.getDictionaryAttr(b.getNamedAttr(
-        LLVM::LLVMDialect::getNoAliasAttrName(), b.getUnitAttr()));
-  (void)function.insertArgument(function.getNumArguments(), type, attributes,
-                                b.getLoc());
-  return function.getArguments().back();
-}
-
-Value LoopEmitter::getSize(const Dim &size) {
-  if (std::optional<int64_t> constant = size.getConstant())
-    return arith::ConstantIndexOp::create(b, *constant);
-  size_t index = llvm::find(out.scalars, size) - out.scalars.begin();
-  if (index == out.scalars.size()) {
-    out.scalars.push_back(size);
-    scalarArguments.push_back(addArgument(b.getIndexType()));
-  }
-  return scalarArguments[index];
-}
-
-Value LoopEmitter::getPointer(LoopFunction::Pointer pointer) {
-  for (auto [known, argument] : llvm::zip(out.pointers, pointerArguments))
-    if (known.tensor == pointer.tensor && known.fault == pointer.fault)
-      return argument;
-  out.pointers.push_back(pointer);
-  return pointerArguments.emplace_back(
-      addArgument(LLVM::LLVMPointerType::get(b.getContext())));
-}
-
-Value LoopEmitter::getAddress(Value tensor, ValueRange at) {
-  Layout layout = Layout::of(tensor);
-  Value offset = getSize(0);
-  for (auto [index, size, stride] : llvm::zip(at, layout.sizes, layout.strides))
-    if (size != 1)
-      offset = arith::AddIOp::create(
-          b, offset, arith::MulIOp::create(b, index, getSize(stride)));
-  Value base = getPointer({tensor, {}});
-  Value wide = arith::IndexCastOp::create(b, b.getI64Type(), offset);
-  return LLVM::GEPOp::create(b, base.getType(), getMemoryType(tensor), base,
-                             wide);
-}
-
-Value LoopEmitter::load(Value tensor, ValueRange at) {
-  Type type = getMemoryType(tensor);
-  Value element = LLVM::LoadOp::create(b, type, getAddress(tensor, at));
-  if (!getElementType(tensor).isInteger(1))
-    return element;
-  return arith::CmpIOp::create(b, arith::CmpIPredicate::ne, element,
-                               arith::ConstantIntOp::create(b, type, 0));
-}
-
-SmallVector<Value> LoopEmitter::getPosition(OpOperand &operand) {
+SmallVector<Value> GenericEmitter::getPosition(OpOperand &operand) {
   return llvm::map_to_vector(
       op.getMatchingIndexingMap(&operand).getResults(), [&](AffineExpr expr) {
         auto loop = dyn_cast<AffineDimExpr>(expr);
@@ -139,57 +62,17 @@ SmallVector<Value> LoopEmitter::getPosition(OpOperand &operand) {
       });
 }
 
-void LoopEmitter::emitLoop(Value from, Value to,
-                           function_ref<void(Value)> body) {
-  auto loop = scf::ForOp::create(b, from, to, getSize(1));
-  OpBuilder::InsertionGuard guard(b);
-  b.setInsertionPointToStart(loop.getBody());
-  body(loop.getInductionVar());
-}
-
-void LoopEmitter::setIndices(Value position, ArrayRef<unsigned> loops) {
-  for (unsigned loop : llvm::reverse(loops)) {
-    if (loop == loops.front()) {
-      indices[loop] = position;
-      break;
-    }
-    Value extent = getSize(extents[loop]);
-    indices[loop] = arith::RemUIOp::create(b, position, extent);
-    position = arith::DivUIOp::create(b, position, extent);
-  }
-}
-
-/// Divides once for each row, so that the inner loop can be vectorized.
-void LoopEmitter::emitRows(Value begin, Value end) {
-  Value width = getSize(extents[parallel.back()]);
-  Value firstRow = arith::DivUIOp::create(b, begin, width);
-  Value endRow = arith::CeilDivUIOp::create(b, end, width);
-  emitLoop(firstRow, endRow, [&](Value row) {
-    setIndices(row, ArrayRef(parallel).drop_back());
-    Value start = arith::MulIOp::create(b, row, width);
-    Value from = arith::SubIOp::create(b, begin, start);
-    from = arith::MaxSIOp::create(b, from, getSize(0));
-    Value to = arith::SubIOp::create(b, end, start);
-    emitLoop(from, arith::MinSIOp::create(b, to, width), [&](Value column) {
-      indices[parallel.back()] = column;
-      emitElement();
-    });
-  });
-}
-
-void LoopEmitter::emitElement() {
+void GenericEmitter::emitElement() {
   OpOperand &destination = *op.getDpsInitOperand(0);
   Value initial;
   if (auto fill = destination.get().getDefiningOp<linalg::FillOp>())
     initial = b.clone(*fill.value().getDefiningOp())->getResult(0);
-  Value element = emitReduction(reductions, initial);
-  if (element.getType().isInteger(1))
-    element = arith::ExtUIOp::create(b, b.getI8Type(), element);
-  LLVM::StoreOp::create(b, element,
-                        getAddress(op.getResult(0), getPosition(destination)));
+  store(emitReduction(reductions, initial), op.getResult(0),
+        getPosition(destination));
 }
 
-Value LoopEmitter::emitReduction(ArrayRef<unsigned> loops, Value accumulator) {
+Value GenericEmitter::emitReduction(ArrayRef<unsigned> loops,
+                                    Value accumulator) {
   if (loops.empty())
     return emitBody(accumulator);
   Value zero = getSize(0), extent = getSize(extents[loops.front()]);
@@ -203,7 +86,7 @@ Value LoopEmitter::emitReduction(ArrayRef<unsigned> loops, Value accumulator) {
       .getResult(0);
 }
 
-Value LoopEmitter::emitBody(Value accumulator) {
+Value GenericEmitter::emitBody(Value accumulator) {
   IRMapping mapping;
   for (OpOperand *input : op.getDpsInputOperands())
     mapping.map(op.getMatchingBlockArgument(input),
@@ -226,7 +109,7 @@ Value LoopEmitter::emitBody(Value accumulator) {
 }
 
 /// Replaces the ops that make sense only inside a linalg.generic.
-void LoopEmitter::lowerInBody(Operation *nested) {
+void GenericEmitter::lowerInBody(Operation *nested) {
   OpBuilder::InsertionGuard guard(b);
   b.setInsertionPoint(nested);
   Value replacement;
@@ -254,25 +137,16 @@ void LoopEmitter::lowerInBody(Operation *nested) {
   nested->erase();
 }
 
-void LoopEmitter::emit(bool oneElement) {
-  out.function =
-      func::FuncOp::create(b.getLoc(), "loops", b.getFunctionType({}, {}));
-  b.setInsertionPointToStart(out.function->addEntryBlock());
-  Value begin = addArgument(b.getIndexType());
-  Value end = addArgument(b.getIndexType());
-  indices.assign(extents.size(), getSize(0));
-  if (oneElement || parallel.empty()) {
-    setIndices(begin, parallel);
-    emitElement();
-  } else {
-    emitRows(begin, end);
-  }
-  func::ReturnOp::create(b);
+bool fuse::hasLoops(Operation *op) {
+  return isa<linalg::GenericOp, CumsumOp, PutAlongAxisOp>(op);
 }
 
-LoopFunction fuse::emitLoops(Operation *generic, bool oneElement) {
-  generic->getContext()->loadDialect<LLVM::LLVMDialect>();
+LoopFunction fuse::emitLoops(Operation *op, bool oneElement) {
+  op->getContext()->loadDialect<LLVM::LLVMDialect>();
   LoopFunction result;
-  LoopEmitter(cast<linalg::GenericOp>(generic), result).emit(oneElement);
+  if (auto generic = dyn_cast<linalg::GenericOp>(op))
+    GenericEmitter(generic, result).emit(oneElement);
+  else
+    emitLanes(op, result, oneElement);
   return result;
 }

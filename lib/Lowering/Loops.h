@@ -26,8 +26,11 @@ struct LoopFunction {
   pd::Dim count, cost;
 };
 
+/// Whether the op is a linalg.generic, or a pd op that linalg cannot express.
+bool hasLoops(mlir::Operation *op);
+
 /// With `oneElement` the function ignores `end`, as suits a GPU's thread.
-LoopFunction emitLoops(mlir::Operation *generic, bool oneElement);
+LoopFunction emitLoops(mlir::Operation *op, bool oneElement);
 
 } // namespace fuse
 

@@ -9,7 +9,6 @@
 #include "fuse/Dialect/FuseOps.h"
 #include "fuse/Dialect/PdOps.h"
 #include "fuse/runtime/ElementType.h"
-#include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "llvm/ADT/StringSet.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -338,7 +337,7 @@ llvm::Expected<runtime::Image> PlanBuilder::build() {
       addConstant(constant);
     } else if (auto call = dyn_cast<CallOp>(op)) {
       addCall(call);
-    } else if (isa<linalg::GenericOp>(op)) {
+    } else if (hasLoops(&op)) {
       addGenerated(&op);
     }
   }

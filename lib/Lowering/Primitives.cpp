@@ -92,22 +92,28 @@ static Value lowerConcat(LocBuilder &b, ConcatOp op) {
   });
 }
 
+/// Counts a negative index from the end, and fails the run if it is then out of
+/// range. Returns the index, and whether it is valid.
+static std::pair<Value, Value> checkIndex(LocBuilder &b, Value given,
+                                          const Dim &length) {
+  Value size = buildSize(b, length);
+  Value index = arith::IndexCastOp::create(b, b.getIndexType(), given);
+  Value negative =
+      arith::CmpIOp::create(b, CmpIPredicate::slt, index, buildSize(b, 0));
+  index = arith::SelectOp::create(b, negative,
+                                  arith::AddIOp::create(b, index, size), index);
+  Value valid = arith::CmpIOp::create(b, CmpIPredicate::ult, index, size);
+  buildCheck(b, valid, "an index is out of range for size " + length.str());
+  return {index, valid};
+}
+
 /// Reads `x` where `count` of the indices, from `first` on, are a user's data.
 static Value readChecked(LocBuilder &b, Value x, Indices indices, int64_t first,
                          int64_t count) {
   Shape shape = getShape(x);
   Value allValid = buildNumber(b, b.getI1Type(), 1);
   for (int64_t axis : llvm::seq(first, first + count)) {
-    Value size = buildSize(b, shape[axis]);
-    Value index =
-        arith::IndexCastOp::create(b, b.getIndexType(), indices[axis]);
-    Value negative =
-        arith::CmpIOp::create(b, CmpIPredicate::slt, index, buildSize(b, 0));
-    index = arith::SelectOp::create(
-        b, negative, arith::AddIOp::create(b, index, size), index);
-    Value valid = arith::CmpIOp::create(b, CmpIPredicate::ult, index, size);
-    buildCheck(b, valid,
-               "an index is out of range for size " + shape[axis].str());
+    auto [index, valid] = checkIndex(b, indices[axis], shape[axis]);
     allValid = arith::AndIOp::create(b, allValid, valid);
     indices[axis] = index;
   }
@@ -141,6 +147,27 @@ static Value lowerGatherNd(LocBuilder &b, GatherNdOp op) {
     indices.append(position.begin() + outer, position.end());
     return readChecked(b, op.getX(), indices, 0, depth);
   });
+}
+
+static Value lowerTake(LocBuilder &b, TakeAlongAxisOp op) {
+  int64_t axis = normalizeAxis(op.getAxis(), getRank(op));
+  return buildMap(b, op.getType(), op.getIndices(), [&](ValueRange in) {
+    Indices indices = getIndices(b, getRank(op));
+    indices[axis] = in[0];
+    return readChecked(b, op.getArr(), indices, axis, 1);
+  });
+}
+
+/// The op itself stays for `emitLoops`, which takes its indices as checked.
+static void checkIndicesOf(PutAlongAxisOp op) {
+  LocBuilder b(op.getLoc(), op);
+  Dim length = getShape(op.getArr())[normalizeAxis(op.getAxis(), getRank(op))];
+  Type type = getTensorType(getShape(op.getIndices()), b.getI64Type());
+  op.getIndicesMutable().assign(
+      buildMap(b, type, op.getIndices(), [&](ValueRange in) -> Value {
+        return arith::IndexCastOp::create(b, b.getI64Type(),
+                                          checkIndex(b, in[0], length).first);
+      }));
 }
 
 static Dim countReduced(Value x, ArrayRef<int64_t> axes) {
@@ -187,16 +214,15 @@ static Value buildSum(LocBuilder &b, ValueRange factors, ArrayRef<int64_t> axes,
       });
 }
 
-static Value buildMax(LocBuilder &b, Value x, ArrayRef<int64_t> axes) {
+static Value buildFold(LocBuilder &b, Value x, ArrayRef<int64_t> axes,
+                       StringRef how) {
   Type element = getElementType(x);
-  Value max = buildReduction(
-      b, x, axes, buildNumber(b, getComputeType(element), -INFINITY),
-      [&](ValueRange in) {
-        return arith::MaximumFOp::create(b, in[1], in[0]);
-      });
-  if (getElementType(max) == element)
-    return max;
-  return buildMap(b, getTensorType(getShape(max), element), max,
+  Value folded = buildReduction(
+      b, x, axes, buildIdentity(b, how, element),
+      [&](ValueRange in) { return combine(b, how, element, in[1], in[0]); });
+  if (getElementType(folded) == element)
+    return folded;
+  return buildMap(b, getTensorType(getShape(folded), element), folded,
                   [](ValueRange in) { return in[0]; });
 }
 
@@ -206,7 +232,9 @@ static Value lowerReduction(LocBuilder &b, Op op) {
   auto axes = llvm::map_to_vector(op.getAxis(), [&](int64_t axis) {
     return normalizeAxis(axis, getRank(x));
   });
-  Value result = isa<MaxOp>(*op) ? buildMax(b, x, axes)
+  Value result = isa<MaxOp>(*op)    ? buildFold(b, x, axes, "amax")
+                 : isa<MinOp>(*op)  ? buildFold(b, x, axes, "amin")
+                 : isa<ProdOp>(*op) ? buildFold(b, x, axes, "mul")
                  : isa<MeanOp>(*op)
                      ? buildSum(b, x, axes, countReduced(x, axes))
                      : buildSum(b, x, axes);
@@ -230,6 +258,8 @@ static Value lowerMatmul(LocBuilder &b, MatmulOp op) {
 }
 
 Values fuse::lowerPrimitive(LocBuilder &b, Operation *op) {
+  if (auto put = dyn_cast<PutAlongAxisOp>(op))
+    checkIndicesOf(put);
   Value result =
       TypeSwitch<Operation *, Value>(op)
           .Case([&](ArangeOp arange) { return lowerArange(b, arange); })
@@ -250,7 +280,8 @@ Values fuse::lowerPrimitive(LocBuilder &b, Operation *op) {
           .Case([&](ConcatOp concat) { return lowerConcat(b, concat); })
           .Case([&](GatherOp gather) { return lowerGather(b, gather); })
           .Case([&](GatherNdOp gather) { return lowerGatherNd(b, gather); })
-          .Case<SumOp, MeanOp, MaxOp>(
+          .Case([&](TakeAlongAxisOp take) { return lowerTake(b, take); })
+          .Case<SumOp, MeanOp, MaxOp, MinOp, ProdOp>(
               [&](auto reduction) { return lowerReduction(b, reduction); })
           .Case([&](MatmulOp matmul) { return lowerMatmul(b, matmul); })
           .Default(Value());

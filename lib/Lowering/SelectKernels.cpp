@@ -41,7 +41,20 @@ static bool isElementType(Type type) {
   return type.isF64() || getComputeType(type).isF32();
 }
 
+/// Names every op that is missing at once.
+static LogicalResult checkNothingIsOpaque(func::FuncOp function) {
+  SetVector<StringRef> names;
+  function.walk([&](OpaqueOp op) { names.insert(op.getOpType()); });
+  if (names.empty())
+    return success();
+  return emitError(function.getLoc())
+         << (names.size() > 1 ? "unsupported ops '" : "unsupported op '")
+         << llvm::join(names, "', '") << "'";
+}
+
 static LogicalResult checkLowerable(func::FuncOp function) {
+  if (failed(checkNothingIsOpaque(function)))
+    return failure();
   if (!function.getBody().hasOneBlock())
     return function.emitOpError("must have exactly one block to be compiled");
   if (failed(checkSizesAreNamed(function, function.getArgumentTypes())))

@@ -8,6 +8,7 @@
 #include "mlir/Conversion/MathToLLVM/MathToLLVM.h"
 #include "mlir/Conversion/ReconcileUnrealizedCasts/ReconcileUnrealizedCasts.h"
 #include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Arith/Transforms/Passes.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -39,11 +40,12 @@ static void callMathLibrary(ModuleOp module, StringRef prefix) {
   IRRewriter rewriter(module.getContext());
   SymbolTable symbols(module);
   module.walk([&](Operation *op) {
-    if (!isa<math::CosOp, math::ErfOp, math::ExpOp, math::LogOp, math::PowFOp,
-             math::SinOp, math::TanhOp>(op))
+    if (!isa<math::CosOp, math::ErfOp, math::ExpOp, math::LogOp, math::Log1pOp,
+             math::PowFOp, arith::RemFOp, math::SinOp, math::TanhOp>(op))
       return;
-    StringRef stem =
-        isa<math::PowFOp>(op) ? "pow" : op->getName().stripDialect();
+    StringRef stem = isa<math::PowFOp>(op)    ? "pow"
+                     : isa<arith::RemFOp>(op) ? "fmod"
+                                              : op->getName().stripDialect();
     std::string name =
         (prefix + stem + (op->getResult(0).getType().isF32() ? "f" : "")).str();
     auto callee = symbols.lookup<func::FuncOp>(name);

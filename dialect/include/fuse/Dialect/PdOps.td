@@ -77,12 +77,16 @@ class Pd_UnaryOp<string mnemonic, string what, Type tensor = Pd_FloatTensor>
 }
 
 def Pd_AbsOp : Pd_UnaryOp<"abs", "Absolute value", Pd_NumberTensor>;
+def Pd_CeilOp : Pd_UnaryOp<"ceil", "Rounds up">;
 def Pd_CosOp : Pd_UnaryOp<"cos", "Cosine">;
 def Pd_ErfOp : Pd_UnaryOp<"erf", "Error function">;
 def Pd_ExpOp : Pd_UnaryOp<"exp", "Exponential">;
+def Pd_FloorOp : Pd_UnaryOp<"floor", "Rounds down">;
 def Pd_LogOp : Pd_UnaryOp<"log", "Natural logarithm">;
+def Pd_Log1pOp : Pd_UnaryOp<"log1p", "log(1 + x)">;
 def Pd_LogicalNotOp : Pd_UnaryOp<"logical_not", "Negation", Pd_BoolTensor>;
 def Pd_ReluOp : Pd_UnaryOp<"relu", "max(x, 0)">;
+def Pd_RoundOp : Pd_UnaryOp<"round", "Rounds to nearest, and a half to even">;
 def Pd_SigmoidOp : Pd_UnaryOp<"sigmoid", "1 / (1 + exp(-x))">;
 def Pd_SinOp : Pd_UnaryOp<"sin", "Sine">;
 def Pd_SqrtOp : Pd_UnaryOp<"sqrt", "Square root">;
@@ -131,8 +135,9 @@ def Pd_MultiplyOp : Pd_BinaryOp<"multiply", "x * y", [Commutative]>;
 def Pd_DivideOp : Pd_BinaryOp<"divide", "x / y; integers round towards zero">;
 def Pd_MaximumOp : Pd_BinaryOp<"maximum", "The larger, or NaN", [Commutative]>;
 def Pd_MinimumOp : Pd_BinaryOp<"minimum", "The smaller, or NaN", [Commutative]>;
-def Pd_PowOp : Pd_BinaryOp<"elementwise_pow", "x to the power y", [],
-                           Pd_FloatTensor>;
+def Pd_PowOp : Pd_BinaryOp<"elementwise_pow",
+                           "x to the power y; integers round towards zero">;
+def Pd_RemainderOp : Pd_BinaryOp<"remainder", "x modulo y, with the sign of y">;
 def Pd_LogicalAndOp : Pd_BinaryOp<"logical_and", "x and y", [Commutative],
                                   Pd_BoolTensor>;
 def Pd_LogicalOrOp : Pd_BinaryOp<"logical_or", "x or y", [Commutative],
@@ -224,6 +229,32 @@ def Pd_GatherNdOp : Pd_InferredOp<"gather_nd"> {
   let results = (outs Pd_Tensor:$out);
 }
 
+def Pd_TakeAlongAxisOp : Pd_InferredOp<"take_along_axis"> {
+  let summary = "out[i, j, k] = arr[i, indices[i, j, k], k], for axis 1";
+  let description = [{
+    The operands differ in size only along the axis. Indices are as in
+    `pd.gather`.
+  }];
+  let arguments = (ins Pd_Tensor:$arr, Pd_IndexTensor:$indices, I64Attr:$axis);
+  let results = (outs Pd_Tensor:$out);
+  let assemblyFormat =
+      "operands `axis` $axis attr-dict `:` functional-type(operands, results)";
+}
+
+def Pd_PutAlongAxisOp : Pd_InferredOp<"put_along_axis"> {
+  let summary = "arr, with values written where `pd.take_along_axis` reads";
+  let description = [{
+    The values are written in order. `reduce` combines each with the element in
+    its place, and is "assign", "add", "mul", "amax" or "amin".
+  }];
+  let arguments = (ins Pd_Tensor:$arr, Pd_IndexTensor:$indices,
+                       Pd_Tensor:$values, I64Attr:$axis,
+                       DefaultValuedStrAttr<StrAttr, "assign">:$reduce);
+  let results = (outs Pd_Tensor:$out);
+  let assemblyFormat =
+      "operands `axis` $axis attr-dict `:` functional-type(operands, results)";
+}
+
 //===----------------------------------------------------------------------===//
 // Reductions and products
 //===----------------------------------------------------------------------===//
@@ -243,7 +274,17 @@ class Pd_ReductionOp<string mnemonic, string what, Type tensor>
 
 def Pd_SumOp : Pd_ReductionOp<"sum", "Sum over axes", Pd_NumberTensor>;
 def Pd_MeanOp : Pd_ReductionOp<"mean", "Mean over axes", Pd_FloatTensor>;
-def Pd_MaxOp : Pd_ReductionOp<"max", "Maximum over axes", Pd_FloatTensor>;
+def Pd_MaxOp : Pd_ReductionOp<"max", "Maximum over axes", Pd_NumberTensor>;
+def Pd_MinOp : Pd_ReductionOp<"min", "Minimum over axes", Pd_NumberTensor>;
+def Pd_ProdOp : Pd_ReductionOp<"prod", "Product over axes", Pd_NumberTensor>;
+
+def Pd_CumsumOp : Pd_InferredOp<"cumsum"> {
+  let summary = "The sum of each element and those before it on an axis";
+  let arguments = (ins Pd_NumberTensor:$x, I64Attr:$axis);
+  let results = (outs Pd_NumberTensor:$out);
+  let assemblyFormat =
+      "$x `axis` $axis attr-dict `:` functional-type(operands, results)";
+}
 
 def Pd_MatmulOp : Pd_InferredOp<"matmul"> {
   let summary = "alpha times the product of the last two dimensions";
@@ -278,6 +319,19 @@ def Pd_LayerNormOp : Pd_InferredOp<"layer_norm", [AttrSizedOperandSegments]> {
     $x (`scale` $scale^)? (`bias` $bias^)? attr-dict
     `:` functional-type(operands, results)
   }];
+}
+
+//===----------------------------------------------------------------------===//
+// Ops that Fuse does not know
+//===----------------------------------------------------------------------===//
+
+// Not pure: even unused, its types may have decided the shapes of other ops.
+def Pd_OpaqueOp : Op<Pd_Dialect, "opaque"> {
+  let summary = "An op that rules work around, and that cannot be compiled";
+  let arguments = (ins Variadic<Pd_Tensor>:$inputs, StrAttr:$op_type);
+  let results = (outs Variadic<Pd_Tensor>:$outputs);
+  let assemblyFormat =
+      "$op_type `(` $inputs `)` attr-dict `:` functional-type(operands, results)";
 }
 
 //===----------------------------------------------------------------------===//
