@@ -1,5 +1,5 @@
 # Phases run in the order in which these files first name them.
-set(rule_files normalize.drr gemm.drr attention.drr residual.drr)
+set(rule_files normalize.drr masks.drr attention.drr gemm.drr residual.drr)
 
 set(entries "")
 foreach(name IN LISTS rule_files)
@@ -9,7 +9,7 @@ endforeach()
 file(CONFIGURE OUTPUT RuleFiles.inc CONTENT "@entries@" @ONLY)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${rule_files})
 
-add_library(FuseRules STATIC Library.cpp LinalgAdapter.cpp PdAdapter.cpp)
+add_library(FuseRules STATIC AttentionNatives.cpp Library.cpp LinalgAdapter.cpp PdAdapter.cpp)
 target_include_directories(FuseRules PUBLIC include PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(FuseRules PUBLIC FuseDRR FuseDialect)
 fuse_use_mlir(FuseRules)

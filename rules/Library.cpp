@@ -2,6 +2,7 @@
 
 #include "fuse/Rules/Library.h"
 
+#include "AttentionNatives.h"
 #include "fuse/Dialect/PdOps.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "llvm/ADT/SetVector.h"
@@ -121,6 +122,7 @@ drr::NativeRegistry fuse::getLibraryNatives() {
   natives.add("is_moderate", [](double factor) {
     return std::abs(factor) >= 0x1p-24 && std::abs(factor) <= 0x1p24;
   });
+  addAttentionNatives(natives);
   return natives;
 }
 

@@ -64,6 +64,11 @@ public:
       for (Value operand : op->getOperands())
         alignWithResult(operand, 0);
 
+    // Where a size has no name, nothing could say how to reshape.
+    if (auto apply = dyn_cast<pd::ApplyMaskOp>(op);
+        apply && pd::getShape(apply.getScores()) == pd::getShape(apply))
+      alignWithResult(apply.getScores(), 0);
+
     auto matmul = dyn_cast<pd::MatmulOp>(op);
     if (!matmul)
       return;

@@ -1,5 +1,7 @@
 //===- PdAttentionOps.cpp - Verifiers of fused attention and its masks ----===//
 
+#include "fuse/Dialect/Scores.h"
+
 #include "Inference.h"
 
 using namespace mlir;
@@ -46,6 +48,13 @@ LogicalResult fuse::pd::checkMask(Value mask, ArrayRef<Dim> scores,
     mask = step.getNext();
   }
   return success();
+}
+
+Shape fuse::pd::getScoreShape(Value q, Value k) {
+  Shape shape = getShape(q);
+  std::swap(shape.end()[-3], shape.end()[-2]);
+  shape.back() = getShape(k).end()[-3];
+  return shape;
 }
 
 LogicalResult MaskStepOp::verify() {
@@ -111,7 +120,7 @@ LogicalResult FlashAttnOp::inferTypes(Adaptor op, EmitError emitError,
                         emitError)) ||
       failed(checkShape("v", op.getV(), withBatch({keys, groups, v.back()}),
                         emitError)) ||
-      failed(checkMask(mask, withBatch({heads, queries, keys}), emitError)))
+      failed(checkMask(mask, getScoreShape(op.getQ(), op.getK()), emitError)))
     return failure();
   types.push_back(getTensorType(withBatch({queries, heads, v.back()}),
                                 getElementType(op.getQ())));

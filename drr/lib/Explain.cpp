@@ -90,13 +90,19 @@ public:
             starts[op.info->name].emplace_back(entry.rule.get(), position);
   }
 
-  Attempt findBest(Operation *op) {
+  /// With `isExpected`, only its rules compete, and need not come near.
+  Attempt
+  findBest(Operation *op,
+           function_ref<bool(const Rule &, Operation *)> isExpected = nullptr) {
     best = {};
+    acceptsAny = static_cast<bool>(isExpected);
     auto found = starts.find(op->getName());
     if (found == starts.end())
       return best;
     for (auto [rule, position] : found->second) {
       const Rule &form = rule->form;
+      if (isExpected && !isExpected(form, op))
+        continue;
       Site site{rule, position};
       if (rule->repetition)
         site = findSite(*rule, position, op, match,
@@ -135,10 +141,12 @@ private:
     unsigned numOps = rule.source.size();
     int numMissing = llvm::count(match.ops, nullptr);
     Progress progress = {numOps - numMissing, -numMissing};
-    if (2 * progress.numFound < numOps ||
-        progress.numFound < best.progress.numFound ||
-        (isNear && !isNear(form, progress.numFound)) ||
-        (gap && !hasLiterals(match)))
+    auto isFar = [&] {
+      return 2 * progress.numFound < numOps ||
+             (isNear && !isNear(form, progress.numFound)) ||
+             (gap && !hasLiterals(match));
+    };
+    if (progress.numFound < best.progress.numFound || (!acceptsAny && isFar()))
       return;
 
     Operation *last = *llvm::find_if(
@@ -191,25 +199,33 @@ private:
   UserIndex users;
   Match match;
   Attempt best;
+  bool acceptsAny = false;
 };
 
 } // namespace
 
-std::vector<NearMiss>
-fuse::drr::findNearMisses(const RuleSet &rules, Operation *root,
-                          const ApplyOptions &options,
-                          function_ref<bool(const Rule &, unsigned)> isNear) {
+std::vector<NearMiss> fuse::drr::findNearMisses(
+    const RuleSet &rules, Operation *root, const ApplyOptions &options,
+    function_ref<bool(const Rule &, unsigned)> isNear,
+    function_ref<bool(const Rule &, Operation *)> isExpected) {
   std::vector<Operation *> ops;
   root->walk<WalkOrder::PreOrder>([&](Operation *op) {
     if (op != root)
       ops.push_back(op);
   });
   std::vector<Attempt> attempts;
+  DenseMap<Operation *, NearMiss> expected;
   auto search = [&] {
     Explainer explainer(rules.getIndex(), root->getContext(), options, isNear);
-    for (Operation *op : ops)
+    for (Operation *op : ops) {
       if (Attempt attempt = explainer.findBest(op); !attempt.ops.empty())
         attempts.push_back(std::move(attempt));
+      NearMiss miss =
+          isExpected ? explainer.findBest(op, isExpected).miss : NearMiss();
+      miss.op = op;
+      if (!miss.reason.empty())
+        expected[op] = std::move(miss);
+    }
   };
   if (failed(catchUnknownName(root->getContext(), search)))
     return {};
@@ -224,17 +240,23 @@ fuse::drr::findNearMisses(const RuleSet &rules, Operation *root,
         2 * numClaimed > attempt.ops.size())
       continue;
     claimed.insert_range(attempt.ops);
-    if (!attempt.miss.reason.empty())
+    auto isSaid = [&](Operation *op) {
+      return expected.contains(op) && isExpected(*attempt.miss.rule, op);
+    };
+    if (!attempt.miss.reason.empty() && llvm::none_of(attempt.ops, isSaid))
       shown[attempt.miss.op] = &attempt.miss;
   }
 
   std::vector<NearMiss> misses;
   // The ops of one rewrite share a fused location, and are one site.
   DenseSet<std::tuple<Location, const Rule *, StringRef>> said;
-  for (Operation *op : ops)
+  for (Operation *op : ops) {
+    if (auto found = expected.find(op); found != expected.end())
+      misses.push_back(found->second);
     if (const NearMiss *miss = shown.lookup(op))
       if (!isa<FusedLoc>(op->getLoc()) ||
           said.insert({op->getLoc(), miss->rule, miss->reason}).second)
         misses.push_back(*miss);
+  }
   return misses;
 }

@@ -5,6 +5,7 @@
 
 #include "Steps.h"
 #include "fuse/Dialect/PdOps.h"
+#include "fuse/Dialect/Scores.h"
 
 namespace fuse {
 
@@ -15,7 +16,11 @@ llvm::SmallVector<pd::MaskStepOp> getSteps(mlir::Value mask);
 Values decomposeAttention(LocBuilder &b, pd::FlashAttnOp op);
 Values decomposeApplyMask(LocBuilder &b, pd::ApplyMaskOp op);
 
-/// Returns nothing if the kernel does not cover the op.
+/// Leaves every `pd.flash_attn` with steps for a mask, whose operands are rows
+/// and not matrices wherever that can be.
+void splitMasks(mlir::Block &block);
+
+/// Follows `splitMasks`. Returns nothing if the kernel does not cover the op.
 Values lowerAttention(LocBuilder &b, pd::FlashAttnOp op);
 
 } // namespace fuse

@@ -4,6 +4,7 @@ add_library(FuseLowering STATIC
   CodeGen.cpp
   Constants.cpp
   Decompose.cpp
+  Diagonals.cpp
   Elementwise.cpp
   Generic.cpp
   Group.cpp
@@ -11,6 +12,7 @@ add_library(FuseLowering STATIC
   Lanes.cpp
   LoopEmitter.cpp
   Loops.cpp
+  MaskBands.cpp
   PlanBuilder.cpp
   Primitives.cpp
   Rotary.cpp

@@ -19,8 +19,7 @@ using llvm::createStringError;
 using plan::Buffer;
 using plan::Size;
 
-static FuseElementType getRuntimeType(Value tensor) {
-  Type type = getElementType(tensor);
+static FuseElementType getRuntimeType(Type type) {
   if (type.isInteger(1))
     return FUSE_BOOL;
   if (type.isBF16())
@@ -33,6 +32,10 @@ static FuseElementType getRuntimeType(Value tensor) {
   return static_cast<FuseElementType>(
       std::ranges::find(infos, name, &runtime::ElementInfo::name) -
       infos.begin());
+}
+
+static FuseElementType getRuntimeType(Value tensor) {
+  return getRuntimeType(getElementType(tensor));
 }
 
 /// Spells `margin >= 0` with no negative term: "seq <= 512".
@@ -67,6 +70,7 @@ private:
   void addConstant(ConstantOp op);
 
   plan::Step &addStep(Operation *op);
+  void setMaskStep(plan::MaskStep &step, CallOp op, size_t index);
   void addCall(CallOp op);
   void addGenerated(Operation *generic);
   void setFault(plan::View &view, StringRef message);
@@ -235,6 +239,29 @@ plan::Step &PlanBuilder::addStep(Operation *op) {
                                               : *plan.add_steps();
 }
 
+void PlanBuilder::setMaskStep(plan::MaskStep &step, CallOp op, size_t index) {
+  for (auto [name, value] :
+       llvm::zip(op.getFields().getAsValueRange<StringAttr>(), op.getInputs()))
+    for (auto [field, getView] :
+         {std::pair("value", &plan::MaskStep::mutable_value),
+          std::pair("addend", &plan::MaskStep::mutable_addend),
+          std::pair("condition", &plan::MaskStep::mutable_condition)})
+      if (name == field + std::to_string(index))
+        setView(*(step.*getView)(), value);
+  auto members =
+      cast<DictionaryAttr>(op.getOptions().getAs<ArrayAttr>("steps")[index]);
+  step.set_op(members.getAs<IntegerAttr>("op").getInt());
+  step.set_round_to(
+      getRuntimeType(members.getAs<TypeAttr>("roundTo").getValue()));
+  step.set_negated(members.contains("negated"));
+  if (auto constant = members.getAs<FloatAttr>("constant"))
+    step.set_constant(static_cast<float>(constant.getValueAsDouble()));
+  if (auto first = members.getAs<DimAttr>("first"))
+    step.set_first(addSize(first.getValue()));
+  if (auto last = members.getAs<DimAttr>("last"))
+    step.set_last(addSize(last.getValue()));
+}
+
 void PlanBuilder::addCall(CallOp op) {
   SmallVector<Value> values = op.getInputs();
   llvm::append_range(values, op.getResults());
@@ -266,8 +293,9 @@ void PlanBuilder::addCall(CallOp op) {
     using Call = plan::Attention;
     Call *call = step.mutable_attention();
     setViews(call, field("q", &Call::mutable_q), field("k", &Call::mutable_k),
-             field("v", &Call::mutable_v), field("bias", &Call::mutable_bias),
-             field("out", &Call::mutable_out));
+             field("v", &Call::mutable_v), field("out", &Call::mutable_out));
+    for (size_t index : llvm::seq(options.getAs<ArrayAttr>("steps").size()))
+      setMaskStep(*call->add_steps(), op, index);
     call->set_scale(getFloat("scale"));
     call->set_nan_guard(options.getAs<BoolAttr>("nanGuard").getValue());
   } else {

@@ -2,6 +2,7 @@
 
 #include "fuse/Lowering/SelectKernels.h"
 
+#include "Attention.h"
 #include "Generic.h"
 #include "Views.h"
 #include "fuse/Dialect/FuseOps.h"
@@ -57,7 +58,8 @@ static LogicalResult checkLowerable(func::FuncOp function) {
     return failure();
   if (!function.getBody().hasOneBlock())
     return function.emitOpError("must have exactly one block to be compiled");
-  if (failed(checkSizesAreNamed(function, function.getArgumentTypes())))
+  if (failed(checkSizesAreNamed(function, function.getArgumentTypes())) ||
+      failed(checkSizesAreNamed(function, function.getResultTypes())))
     return failure();
   for (Value input : function.getArguments())
     if (!isElementType(getElementType(input)))
@@ -66,7 +68,8 @@ static LogicalResult checkLowerable(func::FuncOp function) {
   for (Operation &op : function.front().without_terminator()) {
     if (!isa_and_present<PdDialect>(op.getDialect()))
       return op.emitOpError("cannot be compiled: only pd ops can");
-    if (failed(checkSizesAreNamed(&op, op.getResultTypes())))
+    if (!isa<MaskStepOp>(op) &&
+        failed(checkSizesAreNamed(&op, op.getResultTypes())))
       return failure();
   }
   return success();
@@ -84,7 +87,8 @@ static void recordAssumptions(func::FuncOp function) {
   };
   for (Operation &op : function.front()) {
     for (Value result : op.getResults())
-      llvm::for_each(getShape(result), assume);
+      if (!isa<MaskType>(result.getType()))
+        llvm::for_each(getShape(result), assume);
     if (auto slice = dyn_cast<SliceOp>(op))
       llvm::for_each(slice.getMargins(), assume);
     if (auto reshape = dyn_cast<ReshapeOp>(op)) {
@@ -109,7 +113,7 @@ static void eraseUnused(Block &block) {
 static void lowerOps(Block &block) {
   for (Operation *op = &block.front(); op != block.getTerminator();) {
     if (!isa<PdDialect>(op->getDialect()) ||
-        isa<ParameterOp, ConstantOp, FullOp>(op)) {
+        isa<ParameterOp, ConstantOp, FullOp, MaskStepOp>(op)) {
       op = op->getNextNode();
       continue;
     }
@@ -152,9 +156,12 @@ LogicalResult fuse::selectKernels(func::FuncOp function) {
   Block &block = function.front();
   IRRewriter rewriter(function.getContext());
   DominanceInfo dominance;
-  eliminateCommonSubExpressions(rewriter, dominance, function);
+  // What the whole masks assume must hold for their rows to equal them.
   eraseUnused(block);
   recordAssumptions(function);
+  splitMasks(block);
+  eliminateCommonSubExpressions(rewriter, dominance, function);
+  eraseUnused(block);
   lowerOps(block);
   isolateResults(cast<func::ReturnOp>(block.getTerminator()));
   eraseUnused(block);

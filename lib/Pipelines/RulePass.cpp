@@ -96,9 +96,12 @@ struct RulePass : PassWrapper<RulePass<WithLibrary>, OperationPass<>> {
     auto isNear = [&](const drr::Rule &rule, unsigned numFound) {
       return numFound > 1 || !rules->isBuiltIn(rule);
     };
+    auto isExpected = [&](const drr::Rule &rule, Operation *op) {
+      return rules->isBuiltIn(rule) && shouldHaveTaken(rule, op);
+    };
     if (explain)
       for (const drr::NearMiss &miss :
-           drr::findNearMisses(rules->set, root, options, isNear))
+           drr::findNearMisses(rules->set, root, options, isNear, isExpected))
         emitter.emitMiss(miss);
     if (statistics)
       reportCounts(emitter, firings, root->getLoc());

@@ -28,7 +28,7 @@ func.func @linear(%x: !x, %w: !w, %bias: !bias) -> !x {
 // CHECK-NOT: linalg.generic
 // CHECK: fuse.view %arg1 offset <0> strides <s, 0, 0, 1>
 // CHECK-NOT: linalg.generic
-// CHECK: fuse.call "attention" ["q", "k", "v", "bias", "out"]
+// CHECK: fuse.call "attention" ["q", "k", "v", "value0", "out"]
 func.func @mask_is_never_expanded(%x: !x, %mask: !mask) -> !split {
   %0 = pd.reshape %x : (!x) -> !split
   %1 = pd.flash_attn %0, %0, %0 mask %mask {scale = 0.5} : (!split, !split, !split, !mask) -> !split

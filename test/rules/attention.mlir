@@ -173,9 +173,9 @@ func.func @weights_are_also_a_result(%q: !x, %k: !x, %v: !x, %mask: !mask) -> (!
 }
 
 // CHECK-LABEL: @scale_after_mask(
-// CHECK-NOT: pd.flash_attn
-// CHECK: pd.softmax
-// CHECK-NOT: pd.flash_attn
+// CHECK: %[[LAST:.*]] = pd.mask_step "multiply"
+// CHECK-NEXT: %[[FIRST:.*]] = pd.mask_step "add" %arg3 {{.*}} then %[[LAST]]
+// CHECK-NEXT: pd.flash_attn %arg0, %arg1, %arg2 mask %[[FIRST]] {scale = 1.000000e+00
 func.func @scale_after_mask(%q: !x, %k: !x, %v: !x, %mask: !mask) -> !x {
   %0 = pd.transpose %q perm [0, 2, 1, 3] : (!x) -> !heads
   %1 = pd.transpose %k perm [0, 2, 3, 1] : (!x) -> !keys
@@ -228,9 +228,8 @@ func.func @guard_is_also_a_result(%q: !x, %k: !x, %v: !x, %mask: !mask) -> (!x, 
 }
 
 // CHECK-LABEL: @keys_broadcast_over_heads(
-// CHECK-NOT: pd.flash_attn
-// CHECK: pd.softmax
-// CHECK-NOT: pd.flash_attn
+// CHECK: pd.expand
+// CHECK: pd.flash_attn
 func.func @keys_broadcast_over_heads(%q: !x, %k: !one_head, %v: !x) -> !x {
   %0 = pd.transpose %q perm [0, 2, 1, 3] : (!x) -> !heads
   %1 = pd.transpose %k perm [0, 2, 3, 1] : (!one_head) -> !one_key

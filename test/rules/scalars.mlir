@@ -39,32 +39,6 @@ func.func @integer_product(%x: !ints) -> !ints {
   return %1 : !ints
 }
 
-// CHECK-LABEL: @divided_scores(
-// CHECK-NEXT: pd.matmul %arg0, %arg0 {alpha = 1.250000e-01
-// CHECK-NEXT: pd.softmax
-// CHECK-NEXT: return
-func.func @divided_scores(%x: !x) -> !x {
-  %c = pd.full 8.0 : !scalar
-  %0 = pd.matmul %x, %x : (!x, !x) -> !x
-  %1 = pd.divide %0, %c : (!x, !scalar) -> !x
-  %3 = pd.softmax %1 axis 1 : (!x) -> !x
-  return %3 : !x
-}
-
-// CHECK-LABEL: @divided_masked_scores(
-// CHECK-NEXT: pd.matmul %arg0, %arg0 {alpha = 1.250000e-01
-// CHECK-NEXT: pd.add
-// CHECK-NEXT: pd.softmax
-// CHECK-NEXT: return
-func.func @divided_masked_scores(%x: !x, %mask: !x) -> !x {
-  %c = pd.full 8.0 : !scalar
-  %0 = pd.matmul %x, %x : (!x, !x) -> !x
-  %1 = pd.divide %0, %c : (!x, !scalar) -> !x
-  %2 = pd.add %mask, %1 : (!x, !x) -> !x
-  %3 = pd.softmax %2 axis 1 : (!x) -> !x
-  return %3 : !x
-}
-
 // CHECK-LABEL: @divisor_without_softmax(
 // CHECK-NEXT: pd.full
 // CHECK-NEXT: pd.matmul
@@ -76,35 +50,5 @@ func.func @divisor_without_softmax(%x: !x) -> !x {
   %0 = pd.matmul %x, %x : (!x, !x) -> !x
   %1 = pd.divide %0, %c : (!x, !scalar) -> !x
   %3 = pd.relu %1 : !x
-  return %3 : !x
-}
-
-// CHECK-LABEL: @extreme_divisor(
-// CHECK-NEXT: pd.full
-// CHECK-NEXT: pd.matmul
-// CHECK-NEXT: pd.divide
-// CHECK-NEXT: pd.softmax
-// CHECK-NEXT: return
-func.func @extreme_divisor(%x: !x) -> !x {
-  %c = pd.full 1.0e-40 : !scalar
-  %0 = pd.matmul %x, %x : (!x, !x) -> !x
-  %1 = pd.divide %0, %c : (!x, !scalar) -> !x
-  %3 = pd.softmax %1 axis 1 : (!x) -> !x
-  return %3 : !x
-}
-
-// CHECK-LABEL: @masked_divisor_of_zero(
-// CHECK-NEXT: pd.full
-// CHECK-NEXT: pd.matmul
-// CHECK-NEXT: pd.divide
-// CHECK-NEXT: pd.add
-// CHECK-NEXT: pd.softmax
-// CHECK-NEXT: return
-func.func @masked_divisor_of_zero(%x: !x, %mask: !x) -> !x {
-  %c = pd.full 0.0 : !scalar
-  %0 = pd.matmul %x, %x : (!x, !x) -> !x
-  %1 = pd.divide %0, %c : (!x, !scalar) -> !x
-  %2 = pd.add %mask, %1 : (!x, !x) -> !x
-  %3 = pd.softmax %2 axis 1 : (!x) -> !x
   return %3 : !x
 }

@@ -19,11 +19,14 @@ struct NearMiss {
 };
 
 /// Returns the best miss at each site under `root`, in the order of the ops. A
-/// rule competes with `numFound` ops only if `isNear`, when given, says so.
+/// rule competes with `numFound` ops only if `isNear`, when given, says so. An
+/// op for which `isExpected` names rules gets their best miss too, however far.
 std::vector<NearMiss> findNearMisses(
     const RuleSet &rules, mlir::Operation *root,
     const ApplyOptions &options = {},
-    llvm::function_ref<bool(const Rule &, unsigned numFound)> isNear = nullptr);
+    llvm::function_ref<bool(const Rule &, unsigned numFound)> isNear = nullptr,
+    llvm::function_ref<bool(const Rule &, mlir::Operation *)> isExpected =
+        nullptr);
 
 /// Emits remarks in the categories `drr/RULE`. If the context's remark engine
 /// has no filter that lets any of those through, they are plain diagnostics.

@@ -19,6 +19,9 @@ drr::NativeRegistry getLibraryNatives();
 /// `rules` must have those natives.
 mlir::LogicalResult addLibraryRules(drr::RuleSet &rules);
 
+/// Whether users expect this built-in rule to say why it left `op`.
+bool shouldHaveTaken(const drr::Rule &rule, mlir::Operation *op);
+
 } // namespace fuse
 
 #endif // FUSE_RULES_LIBRARY_H
