@@ -206,6 +206,7 @@ void checkArguments(const FuseLayerNormArgs &args) {
     checkLikeX("layer norm: residual", args.residual);
   if (isPresent(args.sum))
     checkLikeX("layer norm: sum", args.sum).isWritable();
+  checkLikeRow("layer norm: bias", args.bias);
   checkLikeRow("layer norm: scale", args.scale);
   checkLikeRow("layer norm: shift", args.shift);
 }

@@ -1,4 +1,4 @@
-//===- LayerNorm.cpp - Layer norm on the CPU ------------------------------===//
+//===- LayerNorm.cpp - Layer norm and RMS norm on the CPU -----------------===//
 
 #include "cpu/Kernels.h"
 
@@ -42,10 +42,11 @@ const float *readRow(const FuseView &view, int64_t row, float *buffer) {
 }
 
 void normalizeRow(const float *x, const float *scale, const float *shift,
-                  float *out, int64_t count, float epsilon) {
+                  float *out, int64_t count, float epsilon, bool rms) {
   Total sum{Zero(floats)};
-  forEachVector(count, [&](auto tag, int64_t i)
-                           HWY_ATTR { sum.add(LoadU(tag, x + i)); });
+  if (!rms)
+    forEachVector(count, [&](auto tag, int64_t i)
+                             HWY_ATTR { sum.add(LoadU(tag, x + i)); });
   float roughMean = sum.get() / count;
 
   // A large mean has lost digits that matter next to a small spread. The mean
@@ -56,7 +57,7 @@ void normalizeRow(const float *x, const float *scale, const float *shift,
     deviations.add(deviation);
     squares.add(Mul(deviation, deviation));
   });
-  float correction = deviations.get() / count;
+  float correction = rms ? 0 : deviations.get() / count;
   float variance = squares.get() / count - correction * correction;
   float factor = 1 / std::sqrt(std::max(variance, 0.0f) + epsilon);
 
@@ -74,17 +75,20 @@ void normalizeRow(const float *x, const float *scale, const float *shift,
 void runLayerNorm(const FuseLayerNormArgs &args, Team &team) {
   FuseElementType type = args.x.type;
   int64_t count = args.x.sizes[1], stride = roundUp(count, lanes);
-  Job job{args.x.sizes[0], 8.0 * count, 4 * stride * int64_t{sizeof(float)}};
+  Job job{args.x.sizes[0], 8.0 * count, 5 * stride * int64_t{sizeof(float)}};
   team.run(job, [&](Share share) HWY_ATTR {
     auto *work = reinterpret_cast<float *>(share.scratch);
     const float *scale = readRow(args.scale, 0, work + 2 * stride);
     const float *shift = readRow(args.shift, 0, work + 3 * stride);
+    const float *bias = readRow(args.bias, 0, work + 4 * stride);
     for (int64_t row = share.begin; row < share.end; ++row) {
       const float *x = readRow(args.x, row, work);
-      if (const float *residual = readRow(args.residual, row, work + stride)) {
+      for (const float *term :
+           {bias, readRow(args.residual, row, work + stride)}) {
+        if (!term)
+          continue;
         forEachVector(count, [=](auto tag, int64_t i) HWY_ATTR {
-          StoreU(Add(LoadU(tag, x + i), LoadU(tag, residual + i)), tag,
-                 work + i);
+          StoreU(Add(LoadU(tag, x + i), LoadU(tag, term + i)), tag, work + i);
         });
         x = work;
       }
@@ -93,7 +97,7 @@ void runLayerNorm(const FuseLayerNormArgs &args, Team &team) {
 
       void *out = getAddress(args.out, row);
       float *result = type == FUSE_F32 ? static_cast<float *>(out) : work;
-      normalizeRow(x, scale, shift, result, count, args.epsilon);
+      normalizeRow(x, scale, shift, result, count, args.epsilon, args.rms);
       if (result != out)
         narrowRow(result, type, out, count);
     }

@@ -1,4 +1,4 @@
-//===- LayerNorm.cu - Layer norm with an optional residual ----------------===//
+//===- LayerNorm.cu - Layer norm and RMS norm -----------------------------===//
 //
 // The threads of a row keep it in registers, so it is read once. Only the part
 // of a row beyond 16,384 elements is read again for each pass.
@@ -32,10 +32,11 @@ struct Rows {
 
 template <typename T>
 struct LayerNormParams {
-  Rows<T> x, residual, scale, shift, out, sum;
+  Rows<T> x, bias, residual, scale, shift, out, sum;
   int64_t rows;
   unsigned columns;
   float epsilon;
+  bool rms;
 };
 
 /// Sums over the threads of a row. `partials` has a place for each warp of the
@@ -73,6 +74,8 @@ __global__ void __launch_bounds__(maxThreads)
 
   auto read = [&](unsigned column) {
     Values values = Values::load(x + column);
+    if (params.bias.data)
+      values += Values::load(params.bias.data + column);
     if (params.residual.data)
       values += Values::load(residual + column);
     return values;
@@ -99,12 +102,14 @@ __global__ void __launch_bounds__(maxThreads)
 
   __shared__ float totalOfWarp[maxThreads / warpLanes][1];
   float total[1] = {};
-  forEachVector([&](Values values, unsigned) {
+  if (!params.rms) {
+    forEachVector([&](Values values, unsigned) {
 #pragma unroll
-    for (float value : values.values)
-      total[0] += value;
-  });
-  sumOverRow(total, totalOfWarp);
+      for (float value : values.values)
+        total[0] += value;
+    });
+    sumOverRow(total, totalOfWarp);
+  }
   float roughMean = total[0] / params.columns;
 
   // The deviations' own mean is the rounding error of the first one. It matters
@@ -120,7 +125,7 @@ __global__ void __launch_bounds__(maxThreads)
     }
   });
   sumOverRow(moments, momentsOfWarp);
-  float correction = moments[0] / params.columns;
+  float correction = params.rms ? 0 : moments[0] / params.columns;
   float variance = moments[1] / params.columns - correction * correction;
   float inverse = rsqrtf((variance < 0 ? 0 : variance) + params.epsilon);
 
@@ -149,13 +154,14 @@ void launchLayerNorm(const FuseLayerNormArgs &args, cudaStream_t stream) {
   dim3 threads(rowThreads, std::max(1, minThreads / rowThreads));
 
   bool aligned = columns * getElementBytes(args.x.type) % vectorBytes == 0;
-  for (const FuseView *view : {&args.x, &args.residual, &args.scale,
+  for (const FuseView *view : {&args.x, &args.bias, &args.residual, &args.scale,
                                &args.shift, &args.out, &args.sum})
     aligned &= hasAlignedRows(*view);
 
   visitElementType(args.x.type, [&](auto element) {
     using T = decltype(element);
     LayerNormParams<T> params{Rows<T>(args.x),
+                              Rows<T>(args.bias),
                               Rows<T>(args.residual),
                               Rows<T>(args.scale),
                               Rows<T>(args.shift),
@@ -163,7 +169,8 @@ void launchLayerNorm(const FuseLayerNormArgs &args, cudaStream_t stream) {
                               Rows<T>(args.sum),
                               rows,
                               columns,
-                              args.epsilon};
+                              args.epsilon,
+                              args.rms != 0};
     launchKernel(aligned ? layerNormKernel<T, vectorWidth<T>>
                          : layerNormKernel<T, 1>,
                  ceilDiv(rows, threads.y), threads, params, 0, stream);

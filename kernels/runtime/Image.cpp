@@ -27,7 +27,9 @@ static_assert(std::endian::native == std::endian::little);
 
 constexpr std::string_view magic = "\x89"
                                    "FUSE\r\n\x1a";
-constexpr uint64_t formatVersion = 1;
+/// Protobuf ignores the fields that it does not know, so each release that adds
+/// one to the plan raises this, and older runtimes refuse its programs.
+constexpr uint64_t formatVersion = 2;
 constexpr size_t weightAlignment = 256;
 
 /// Follows the magic.
@@ -118,9 +120,10 @@ Image readImage(const std::string &path) {
   };
   Header header;
   std::memcpy(&header, take(sizeof header).data(), sizeof header);
-  if (header.version != formatVersion)
-    reject("'", path, "' has format version ", header.version, ", expected ",
-           formatVersion, "; compile the model again");
+  if (header.version < 1 || header.version > formatVersion)
+    reject("'", path, "' has format version ", header.version,
+           ", expected 1 to ", formatVersion,
+           "; update Fuse, or compile the model again");
   std::string_view table = take(header.weightCount, sizeof(uint64_t));
   image.plan = take(header.planBytes);
   if (header.checksum != getChecksum(table, image.plan))

@@ -85,8 +85,10 @@ void Schedule::append(const plan::Step &step, const Resolver &resolver,
     kernels::checkArguments(args);
   } else if (const plan::LayerNorm &norm = step.layer_norm();
              step.has_layer_norm() && !isEmpty(norm.out(), resolver.sizes)) {
-    FuseLayerNormArgs &args = add(FuseLayerNormArgs{.epsilon = norm.epsilon()});
+    FuseLayerNormArgs &args =
+        add(FuseLayerNormArgs{.epsilon = norm.epsilon(), .rms = norm.rms()});
     set(args.x, norm.x());
+    set(args.bias, norm.bias(), norm.has_bias());
     set(args.residual, norm.residual(), norm.has_residual());
     set(args.scale, norm.scale(), norm.has_scale());
     set(args.shift, norm.shift(), norm.has_shift());

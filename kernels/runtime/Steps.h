@@ -40,6 +40,8 @@ void forEachView(const plan::Step &step, const Visit &visit) {
   } else if (step.has_layer_norm()) {
     const plan::LayerNorm &norm = step.layer_norm();
     visit(norm.x(), Access::Read);
+    if (norm.has_bias())
+      visit(norm.bias(), Access::Read);
     if (norm.has_residual())
       visit(norm.residual(), Access::Read);
     if (norm.has_scale())

@@ -100,6 +100,8 @@ TEST(Arguments, LayerNorm) {
   ASSERT_OK(fuseLayerNorm(getContext(), &cases.valid));
   cases.expect("scale has shape [2, 3], expected [3]",
                [](auto &args) { args.scale = args.x; });
+  cases.expect("bias has shape [2, 3], expected [3]",
+               [](auto &args) { args.bias = args.x; });
   cases.expect("residual has no data", [](auto &args) {
     args.residual = args.x;
     args.residual.data = nullptr;

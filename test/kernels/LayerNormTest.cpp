@@ -8,7 +8,7 @@ namespace fuse::test {
 namespace {
 
 struct Options {
-  bool residual, scale, shift, sum;
+  bool residual, scale, shift, sum, bias, rms;
   float epsilon = 1e-5;
 };
 
@@ -24,7 +24,8 @@ protected:
     Tensor residual(type, {rows, count}, residualLayout);
     Tensor scale(type, {count}, randomLayout());
     Tensor shift(type, {count}, randomLayout());
-    for (Tensor *tensor : {&residual, &scale, &shift})
+    Tensor bias(type, {count}, randomLayout());
+    for (Tensor *tensor : {&residual, &scale, &shift, &bias})
       tensor->fillRandom();
     Tensor out(type, {rows, count}, randomLayout());
     Tensor sum(type, {rows, count}, randomLayout());
@@ -37,11 +38,14 @@ protected:
                               viewIf(options.shift, shift),
                               out.view,
                               viewIf(options.sum, sum),
-                              options.epsilon};
+                              options.epsilon,
+                              options.rms,
+                              viewIf(options.bias, bias)};
     ASSERT_OK(fuseLayerNorm(getContext(), &args));
 
     auto getInput = [&](const Index &index) -> double {
-      return static_cast<float>(x.at(index) +
+      float biased = x.at(index) + (options.bias ? bias.at({index[1]}) : 0);
+      return static_cast<float>(biased +
                                 (options.residual ? residual.at(index) : 0));
     };
     ASSERT_TRUE(sum.matches([&](const Index &index) {
@@ -54,7 +58,7 @@ protected:
         mean = variance = 0;
         for (int64_t i = 0; i < count; ++i)
           mean += getInput({index[0], i});
-        mean /= count;
+        mean = options.rms ? 0 : mean / count;
         for (int64_t i = 0; i < count; ++i)
           variance += std::pow(getInput({index[0], i}) - mean, 2) / count;
       }
@@ -69,10 +73,11 @@ protected:
 };
 
 TEST_P(LayerNorm, EachCombinationOfOperands) {
-  forEachIndex({2, 2, 2, 2}, [&](const Index &has) {
+  forEachIndex({2, 2, 2, 2, 2, 2}, [&](const Index &has) {
     Tensor x(type, {randomInt(1, 9), randomInt(1, 200)}, randomLayout());
     x.fillRandom(-2, 3);
-    check(x, {has[0] != 0, has[1] != 0, has[2] != 0, has[3] != 0});
+    check(x, {has[0] != 0, has[1] != 0, has[2] != 0, has[3] != 0, has[4] != 0,
+              has[5] != 0});
   });
 }
 
@@ -87,7 +92,8 @@ TEST_P(LayerNorm, Sizes) {
                              {2, 20011}}) {
     Tensor x(type, {rows, count});
     x.fillRandom();
-    check(x, {true, true, true, true});
+    for (bool rms : {false, true})
+      check(x, {true, true, true, true, true, rms});
   }
 }
 
@@ -119,7 +125,8 @@ TEST_P(LayerNorm, NanAndInfinityStayInTheirRow) {
       return randomReal(-1, 1);
     return index[0] == 1 ? NAN : -INFINITY;
   });
-  check(x, {.sum = true});
+  for (bool rms : {false, true})
+    check(x, {.sum = true, .rms = rms});
 }
 
 // `sum` shows each conversion exactly: ties, subnormals and overflow.

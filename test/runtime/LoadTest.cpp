@@ -76,7 +76,7 @@ TEST_F(Loading, BadFiles) {
     std::string damaged = bytes;
     damaged[i] ^= 2;
     if (i == 8)
-      expect("has format version 3, expected 1", damaged);
+      expect("has format version 0, expected 1 to 2", damaged);
     else if (i >= 16 && i < planEnd)
       expect("damaged", damaged);
   }
@@ -85,6 +85,20 @@ TEST_F(Loading, BadFiles) {
               [&] { runtime::readImage(path + "-missing"); });
   expectError(FUSE_INVALID_ARGUMENT, "is not a Fuse program",
               [&] { runtime::readImage(testing::TempDir()); });
+}
+
+// Version 2 only adds fields to the plan, and the checksum omits the version.
+TEST_F(Loading, FormatVersions) {
+  addProduct(weight({two, two}, {1, 2, 3, 4}));
+  std::string bytes = serialize();
+  char &version = bytes[8];
+  EXPECT_EQ(version, 2);
+  version = 1;
+  Program program(readBack(bytes), /*threads=*/0);
+  EXPECT_THAT(getValues(runProduct(program)[0]), ElementsAre(31, 42));
+  version = 3;
+  expectError(FUSE_INVALID_ARGUMENT, "has format version 3, expected 1 to 2",
+              [&] { readBack(bytes); });
 }
 
 TEST_F(Loading, MisalignedWeights) {

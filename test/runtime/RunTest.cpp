@@ -146,6 +146,18 @@ TEST_F(Running, LayerNorm) {
   EXPECT_THAT(getValues(outputs[1]), ElementsAre(1, 3));
 }
 
+TEST_F(Running, RmsNormWithBias) {
+  uint32_t one = constant(1), two = constant(2);
+  plan::LayerNorm &step = *addStep().mutable_layer_norm();
+  *step.mutable_x() = input("x", {one, two});
+  *step.mutable_bias() = weight({two}, {1, 6});
+  *step.mutable_out() = output("out", {one, two});
+  step.set_rms(true);
+  Program program = load();
+  EXPECT_THAT(getValues(run(program, {asTensor({0, 1}, {1, 2})})[0]),
+              Pointwise(FloatNear(1e-6), Floats{0.2, 1.4}));
+}
+
 TEST_F(Running, EmptyTensors) {
   uint32_t zero = constant(0), two = constant(2);
   View x = input("x", {two, zero});
