@@ -1,5 +1,6 @@
 # Phases run in the order in which these files first name them.
-set(rule_files normalize.drr masks.drr attention.drr gemm.drr residual.drr)
+set(rule_files normalize.drr activations.drr norms.drr rotary.drr
+    masks.drr attention.drr gemm.drr residual.drr projections.drr)
 
 set(entries "")
 foreach(name IN LISTS rule_files)
