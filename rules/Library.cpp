@@ -3,6 +3,7 @@
 #include "fuse/Rules/Library.h"
 
 #include "AttentionNatives.h"
+#include "BlockNatives.h"
 #include "fuse/Dialect/PdOps.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "llvm/ADT/SetVector.h"
@@ -123,16 +124,33 @@ drr::NativeRegistry fuse::getLibraryNatives() {
     return std::abs(factor) >= 0x1p-24 && std::abs(factor) <= 0x1p24;
   });
   addAttentionNatives(natives);
+  addBlockNatives(natives);
   return natives;
 }
 
-LogicalResult fuse::addLibraryRules(drr::RuleSet &rules) {
-  static constexpr struct {
-    StringLiteral name, text;
-  } files[] = {
+/// expand.drr comes last.
+static constexpr struct {
+  StringLiteral name, text;
+} files[] = {
 #include "RuleFiles.inc"
-  };
-  return success(llvm::all_of(files, [&](const auto &file) {
+};
+
+LogicalResult fuse::addLibraryRules(drr::RuleSet &rules) {
+  return success(llvm::all_of(llvm::drop_end(files), [&](const auto &file) {
     return succeeded(rules.addText(file.text, file.name));
+  }));
+}
+
+LogicalResult fuse::addExpansionRules(drr::RuleSet &rules) {
+  const auto &file = ArrayRef(files).back();
+  return rules.addText(file.text, file.name);
+}
+
+LogicalResult fuse::addLibraryFilesOfPhase(drr::RuleSet &rules,
+                                           StringRef phase) {
+  std::string line = ("\nphase " + phase + "\n").str();
+  return success(llvm::all_of(files, [&](const auto &file) {
+    return !file.text.contains(line) ||
+           succeeded(rules.addText(file.text, file.name));
   }));
 }

@@ -102,10 +102,11 @@ static Error demonstrate(mlir::MLIRContext &context) {
   outs() << formatv("{0} with generated weights, on {1} x {2} tokens\n\n",
                     modelFile.getValue(), batch, sequence);
   printOps(unfused.ops, fused.ops);
-  outs() << formatv("\nfused: {0} linear layers, {1} attention blocks and {2} "
-                    "residual norms\n",
+  outs() << formatv("\nfused: {0} attention blocks, {1} other linear layers "
+                    "and {2} other residual norms\n",
+                    fused.ops["pd.fused_attention"],
                     fused.ops["pd.fused_gemm_epilogue"],
-                    fused.ops["pd.flash_attn"], fused.ops["pd.skip_layernorm"]);
+                    fused.ops["pd.skip_layernorm"]);
 
   float difference = 0;
   for (auto [a, b] : zip_equal(unfused.output, fused.output))

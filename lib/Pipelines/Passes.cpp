@@ -2,6 +2,7 @@
 
 #include "fuse/Pipelines/Passes.h"
 
+#include "ExpandBlocks.h"
 #include "fuse/Lowering/SelectKernels.h"
 #include "fuse/Rules/Library.h"
 
@@ -9,6 +10,20 @@ using namespace mlir;
 using namespace fuse;
 
 namespace {
+
+struct ExpandBlocksPass
+    : PassWrapper<ExpandBlocksPass, OperationPass<func::FuncOp>> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(ExpandBlocksPass)
+
+  StringRef getArgument() const override { return "fuse-expand-blocks"; }
+  StringRef getDescription() const override {
+    return "Replace block ops by kernel ops, and fuse across their borders";
+  }
+  void runOnOperation() override {
+    if (failed(expandBlocks(getOperation())))
+      signalPassFailure();
+  }
+};
 
 struct SelectKernelsPass
     : PassWrapper<SelectKernelsPass, OperationPass<func::FuncOp>> {
@@ -22,7 +37,8 @@ struct SelectKernelsPass
     insertLoweringDialects(registry);
   }
   void runOnOperation() override {
-    if (failed(selectKernels(getOperation())))
+    if (failed(expandBlocks(getOperation())) ||
+        failed(selectKernels(getOperation())))
       signalPassFailure();
   }
 };
@@ -43,5 +59,6 @@ void fuse::registerDialects(DialectRegistry &registry) {
 void fuse::registerPasses() {
   registerPass(createApplyRulesPass);
   registerPass([] { return createFusePass(); });
+  PassRegistration<ExpandBlocksPass>();
   PassRegistration<SelectKernelsPass>();
 }

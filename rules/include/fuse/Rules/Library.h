@@ -19,6 +19,13 @@ drr::NativeRegistry getLibraryNatives();
 /// `rules` must have those natives.
 mlir::LogicalResult addLibraryRules(drr::RuleSet &rules);
 
+/// Only the library's files that have rules in `phase`, which load much faster.
+mlir::LogicalResult addLibraryFilesOfPhase(drr::RuleSet &rules,
+                                           llvm::StringRef phase);
+
+/// The rules that replace each block op and dropout by its meaning.
+mlir::LogicalResult addExpansionRules(drr::RuleSet &rules);
+
 /// Whether users expect this built-in rule to say why it left `op`.
 bool shouldHaveTaken(const drr::Rule &rule, mlir::Operation *op);
 
