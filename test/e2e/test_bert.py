@@ -24,8 +24,8 @@ def check_fused_and_unfused(fuse, bert, inputs):
 def test_every_spelling_fuses(fuse, rng, fused_ops, scale):
     bert = Bert(fused_ops, scale)
     ops = re.findall(r"= pd\.(\w+)", fuse.fused_text(bert.graph))
-    kernels = ["flash_attn", "fused_gemm_epilogue", "skip_layernorm", "layer_norm"]
-    assert [ops.count(op) for op in kernels] == [2, 12, 4, 1]
+    kernels = ["fused_attention", "fused_gemm_epilogue", "skip_layernorm", "layer_norm"]
+    assert [ops.count(op) for op in kernels] == [2, 4, 2, 1]
     assert not {"softmax", "matmul", "erf", "gelu", "mean", "isnan"} & set(ops)
     # The two oracles agree, so the model is the BERT that it is meant to be.
     inputs = bert.feed(rng)
