@@ -51,7 +51,7 @@ target_include_directories(FuseKernels
 target_include_directories(FuseKernels SYSTEM PRIVATE ${FUSE_DNNL_INCLUDE_DIR})
 target_link_libraries(FuseKernels PRIVATE
   FusePlan hwy::hwy OpenMP::OpenMP_CXX ${FUSE_DNNL_LIBRARY} ${CMAKE_DL_LIBS})
-# Attention rounds between its scale and its bias, so no FMA may be implied.
+# Attention rounds after its scale and each mask step, so no FMA may be implied.
 target_compile_options(FuseKernels PRIVATE
   -ffp-contract=off -fno-semantic-interposition)
 # Code for AVX-512, AVX2 and the baseline. Tiles need vectors of a fixed size.

@@ -9,29 +9,30 @@
 namespace fuse::kernels {
 namespace {
 
+bool isKernelType(FuseElementType type) {
+  return type == FUSE_F32 || type == FUSE_F16 || type == FUSE_BF16;
+}
+
 /// A view whose own fields are valid. The methods check what a kernel needs.
 class Operand {
 public:
-  /// Unless `isRead`, only the type and the sizes matter.
+  /// A view of floats. Unless `isRead`, only the type and the sizes matter.
   Operand(const char *name, const FuseView &view, FuseElementType type,
           bool isRead = true)
       : name(name), view(view) {
-    if (view.type != FUSE_F32 && view.type != FUSE_F16 &&
-        view.type != FUSE_BF16)
+    if (!isKernelType(view.type))
       reject(name, " must have type float32, float16 or bfloat16");
     if (view.type != type)
       reject(name, " has type ", runtime::elementInfos[view.type].name,
              ", expected ", runtime::elementInfos[type].name);
-    if (view.rank < 1 || view.rank > FUSE_MAX_RANK)
-      reject(name, " has rank ", view.rank, ", expected 1 to ", +FUSE_MAX_RANK);
-    if (!isRead)
-      return;
-    if (getSpannedBytes(view) < 0)
-      reject(name, " has a negative or too large size or stride");
-    if (!view.data && !isEmpty(view))
-      reject(name, " has no data");
-    if (reinterpret_cast<uintptr_t>(view.data) % getElementBytes(view.type))
-      reject(name, " is not aligned to its element's size");
+    checkLayout(isRead);
+  }
+
+  /// A view of booleans.
+  Operand(const char *name, const FuseView &view) : name(name), view(view) {
+    if (view.type != FUSE_BOOL)
+      reject(name, " must have type bool");
+    checkLayout(/*isRead=*/true);
   }
 
   Operand &hasRank(int rank) {
@@ -95,6 +96,19 @@ public:
   }
 
 private:
+  void checkLayout(bool isRead) const {
+    if (view.rank < 1 || view.rank > FUSE_MAX_RANK)
+      reject(name, " has rank ", view.rank, ", expected 1 to ", +FUSE_MAX_RANK);
+    if (!isRead)
+      return;
+    if (getSpannedBytes(view) < 0)
+      reject(name, " has a negative or too large size or stride");
+    if (!view.data && !isEmpty(view))
+      reject(name, " has no data");
+    if (reinterpret_cast<uintptr_t>(view.data) % getElementBytes(view.type))
+      reject(name, " is not aligned to its element's size");
+  }
+
   Operand &hasStrides(bool valid, const char *expected) {
     if (!valid && !isEmpty(view))
       reject(name, " has strides ",
@@ -106,6 +120,30 @@ private:
   const char *name;
   const FuseView &view;
 };
+
+/// `scores` has the type of q and the sizes of the scores.
+void checkMaskOperand(const std::string &name, const FuseView &view,
+                      const FuseView &scores) {
+  if (isPresent(view))
+    Operand(name.c_str(), view, view.type == FUSE_F32 ? FUSE_F32 : scores.type)
+        .hasSizes(getSizes(scores));
+}
+
+void checkMaskStep(int index, const FuseMaskStep &step,
+                   const FuseView &scores) {
+  std::string name = "attention: step " + std::to_string(index);
+  if (static_cast<uint32_t>(step.op) > FUSE_MASK_ROUND)
+    reject(name, " has the unknown op ", +step.op);
+  if (!isKernelType(step.roundTo))
+    reject(name, " must round to float32, float16 or bfloat16");
+  if (isPresent(step.addend) && !isPresent(step.value))
+    reject(name, " has an addend but no value");
+  checkMaskOperand(name + "'s value", step.value, scores);
+  checkMaskOperand(name + "'s addend", step.addend, scores);
+  if (isPresent(step.condition))
+    Operand((name + "'s condition").c_str(), step.condition)
+        .hasSizes(getSizes(scores));
+}
 
 } // namespace
 
@@ -163,26 +201,46 @@ void checkArguments(const FuseGemmArgs &args) {
 
 void checkArguments(const FuseAttentionArgs &args) {
   FuseElementType type = args.q.type;
-  Operand("attention: q", args.q, type).hasRank(4).hasContiguousRows();
-  int64_t batch = args.q.sizes[0], queries = args.q.sizes[1];
-  int64_t heads = args.q.sizes[2], headSize = args.q.sizes[3];
-  int64_t keys = args.k.sizes[1], valueSize = args.v.sizes[3];
+  Operand("attention: q", args.q, type).hasContiguousRows();
+  int rank = args.q.rank, batchRank = rank - 3;
+  if (rank != 4 && rank != 5)
+    reject("attention: q has rank ", rank, ", expected 4 or 5");
+  const int64_t *qSizes = args.q.sizes + batchRank;
+  int64_t queries = qSizes[0], heads = qSizes[1], headSize = qSizes[2];
+  int64_t keys = args.k.sizes[batchRank], groups = args.k.sizes[batchRank + 1];
+  int64_t valueSize = args.v.sizes[rank - 1];
+  auto afterBatch = [&](std::initializer_list<int64_t> sizes) {
+    FuseView shape = args.q;
+    std::ranges::copy(sizes, shape.sizes + batchRank);
+    return shape;
+  };
 
   Operand("attention: k", args.k, type)
-      .hasRank(4)
-      .hasSizes({batch, keys, heads, headSize})
+      .hasRank(rank)
+      .hasSizes(getSizes(afterBatch({keys, groups, headSize})))
       .hasContiguousRows();
+  if (groups ? heads % groups != 0 : heads != 0)
+    reject("attention: q has ", heads, " heads, expected a multiple of k's ",
+           groups);
   Operand("attention: v", args.v, type)
-      .hasRank(4)
-      .hasSizes({batch, keys, heads, valueSize})
+      .hasRank(rank)
+      .hasSizes(getSizes(afterBatch({keys, groups, valueSize})))
       .hasContiguousRows();
   Operand("attention: out", args.out, type)
-      .hasSizes({batch, queries, heads, valueSize})
+      .hasSizes(getSizes(afterBatch({queries, heads, valueSize})))
       .hasContiguousRows()
       .isWritable();
-  if (isPresent(args.bias))
-    Operand("attention: bias", args.bias, type)
-        .hasSizes({batch, heads, queries, keys});
+
+  FuseView scores = afterBatch({heads, queries, keys});
+  checkMaskOperand("attention: bias", args.bias, scores);
+  int maxSteps = FUSE_MAX_MASK_STEPS - isPresent(args.bias);
+  if (args.numSteps < 0 || args.numSteps > maxSteps)
+    reject("attention: there are ", args.numSteps, " steps, expected 0 to ",
+           maxSteps);
+  if (args.numSteps && !args.steps)
+    reject("attention: steps is null");
+  for (int i = 0; i < args.numSteps; ++i)
+    checkMaskStep(i, args.steps[i], scores);
   if (int64_t largest = std::max(headSize, valueSize);
       largest > FUSE_MAX_HEAD_SIZE)
     reject("attention: the head size is ", largest, ", expected at most ",

@@ -1,14 +1,15 @@
 //===- Attention.cpp - Flash attention on the CPU -------------------------===//
 //
 // A task is one block of one head's queries. A thread copies a head's keys
-// (transposed) and values to f32 once for all its tasks on that head. Each task
-// then walks over blocks of keys with a running maximum and sum for each query,
-// so that only one block of scores exists at a time.
+// (transposed) and values to f32 once for all its tasks on that group of heads.
+// Each task then walks over blocks of keys with a running maximum and sum for
+// each query, so that only one block of scores exists at a time.
 //
 //===----------------------------------------------------------------------===//
 
 #include "cpu/Kernels.h"
 
+#include <atomic>
 #include <cmath>
 #include <numbers>
 
@@ -16,14 +17,13 @@
 #define HWY_TARGET_INCLUDE "cpu/Attention.cpp"
 #include <hwy/foreach_target.h>
 
-#include "cpu/TileProduct-inl.h"
+#include "cpu/MaskedTiles-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace fuse::kernels::cpu::HWY_NAMESPACE {
 namespace {
 
 constexpr int64_t blockQueries = 4 * tileRows;
-constexpr int64_t blockKeys = 256;
 static_assert(blockKeys % tileColumns == 0);
 
 /// e^x for x <= 0, within 1e-7 plus rounding. It is exactly 1 at 0 and 0 at
@@ -47,149 +47,244 @@ HWY_INLINE Vector expOfNonPositive(Vector x) {
   return IfThenZeroElse(Lt(exponent, Set(floats, -125.0f)), Mul(power, whole));
 }
 
+/// The largest magnitude in whole vectors, or NaN.
+float getLargestMagnitude(const float *values, int64_t count) {
+  // As integers, magnitudes keep their order, and NaN is above them.
+  hn::RebindToSigned<Floats> ints;
+  auto largest = Zero(ints);
+  for (int64_t i = 0; i < count; i += lanes)
+    largest = Max(largest, BitCast(ints, Abs(Load(floats, values + i))));
+  return GetLane(BitCast(floats, MaxOfLanes(ints, largest)));
+}
+
+/// A worker's rows for one block of queries. They are too large for a small
+/// thread's stack.
+struct alignas(cacheLineBytes) Blocks {
+  /// Not a power of two, so that the rows spread over the cache's sets.
+  static constexpr int64_t scoreStride = blockKeys + 16;
+
+  float queries[blockQueries * FUSE_MAX_HEAD_SIZE];
+  float scores[blockQueries * scoreStride];
+  float results[blockQueries * FUSE_MAX_HEAD_SIZE];
+  float sums[blockQueries][lanes];
+  float maxima[blockQueries], oldMaxima[blockQueries];
+};
+
 /// One thread's work. Rows of its buffers are padded to whole vectors.
 class Worker {
 public:
-  Worker(const FuseAttentionArgs &args, float *scratch)
-      : args(args), type(args.q.type), keys(args.k.sizes[1]),
-        headSize(args.q.sizes[3]), valueSize(args.v.sizes[3]),
-        queryStride(roundUp(headSize, lanes)),
-        valueStride(roundUp(valueSize, lanes)), keyPanels(scratch),
-        values{scratch + roundUp(keys, tileColumns) * queryStride,
-               valueStride} {}
+  Worker(const AttentionProblem &problem, std::byte *scratch)
+      : problem(problem), type(problem.q.type), keys(problem.keys),
+        queryStride(roundUp(problem.headSize, lanes)),
+        valueStride(roundUp(problem.valueSize, lanes)),
+        blocks(*new (scratch) Blocks), queries{blocks.queries, queryStride},
+        scores{blocks.scores, Blocks::scoreStride},
+        results{blocks.results, valueStride},
+        keyPanels(reinterpret_cast<float *>(scratch + sizeof(Blocks))),
+        values{keyPanels + roundUp(keys, tileColumns) * queryStride,
+               valueStride},
+        tiles(problem) {}
 
-  static int64_t getScratchFloats(const FuseAttentionArgs &args) {
-    return roundUp(args.k.sizes[1], tileColumns) *
-           (roundUp(args.q.sizes[3], lanes) + roundUp(args.v.sizes[3], lanes));
+  /// How many floats of the scratch memory follow the Blocks.
+  static int64_t getGroupFloats(const AttentionProblem &problem) {
+    return roundUp(problem.keys, tileColumns) *
+           (roundUp(problem.headSize, lanes) +
+            roundUp(problem.valueSize, lanes));
   }
 
-  void loadHead(int64_t newBatch, int64_t newHead) {
-    if (batch == newBatch && head == newHead)
+  /// `index` counts the heads of all batches.
+  void selectHead(int64_t index) {
+    if (index == headNumber)
       return;
-    batch = newBatch;
-    head = newHead;
-
-    Rows staged{queryBlock, queryStride};
-    static_assert(lanes <= blockQueries);
-    for (int64_t key = 0; key < keys; key += lanes) {
-      int64_t count = std::min(lanes, keys - key);
-      loadRows(args.k, key, count, staged);
-      std::fill(staged[count], staged[lanes], 0.0f);
-      Rows panel = getKeyPanel(key);
-      for (int64_t i = 0; i < queryStride; i += lanes)
-        transposeSquare(staged.from(0, i), panel.from(i, key % tileColumns));
-    }
-    loadRows(args.v, 0, keys, values);
+    headNumber = index;
+    HeadIndex oldGroup = group;
+    head = locate(index);
+    group = getGroup(head);
+    nextHead = locate(std::min(index + 1, problem.batches * problem.heads - 1));
+    nextGroup = getGroup(nextHead);
+    if (group != oldGroup)
+      loadGroup();
   }
 
-  void attend(int64_t firstQuery, int64_t rows) {
-    Rows queries{queryBlock, queryStride}, scores{scoreBlock, scoreStride};
-    Rows results{resultBlock, valueStride};
-    loadRows(args.q, firstQuery, rows, queries);
-    std::fill_n(maxima, rows, -INFINITY);
+  /// Returns how many scores it computed.
+  int64_t attend(int64_t firstQuery, int64_t rows) {
+    loadRows(problem.q, head, firstQuery, rows, queries);
+    std::fill_n(blocks.maxima, rows, -INFINITY);
+    tiles.survey(head, firstQuery, rows);
 
-    for (int64_t firstKey = 0; firstKey < keys; firstKey += blockKeys) {
-      int64_t count = std::min(blockKeys, keys - firstKey);
-      bool isFirst = firstKey == 0;
-      for (int64_t i = 0; i < count; i += tileColumns)
-        multiplyPanel({queries, getKeyPanel(firstKey + i), scores.from(0, i),
-                       headSize, /*accumulate=*/false},
-                      rows, ceilDivide(count - i, lanes));
-
-      std::copy_n(maxima, rows, oldMaxima);
-      for (int64_t row = 0; row < rows; ++row) {
-        if (row == 0 || (isPresent(args.bias) && args.bias.strides[2] != 0))
-          loadBias(firstQuery + row, firstKey, count);
-        maxima[row] = std::max(maxima[row], finishScores(scores[row], count));
-      }
-      for (int64_t row = 0; row < rows; ++row) {
-        if (isFirst)
-          prefetchNextHead(firstQuery + row);
-        // While every score is -inf, there is no maximum to subtract.
-        float offset = maxima[row] == -INFINITY ? 0 : maxima[row];
-        Vector sum = exponentiate(scores[row], count, offset);
-        if (!isFirst) {
-          Vector decay = expOfNonPositive(Set(floats, oldMaxima[row] - offset));
-          sum = MulAdd(Load(floats, sums[row]), decay, sum);
-          scaleRow(results[row], decay);
-        }
-        Store(sum, floats, sums[row]);
-      }
-
-      for (int64_t i = 0; i < valueStride; i += tileColumns)
-        multiplyPanel({scores, values.from(firstKey, i), results.from(0, i),
-                       count, /*accumulate=*/!isFirst},
-                      rows, (valueStride - i) / lanes);
+    int64_t visited = 0;
+    auto visit = [&](const ScoreRegion &run) HWY_ATTR {
+      addKeys(run, /*isFirst=*/visited == 0);
+      visited += run.keys;
+    };
+    tiles.forEachRun([&](int64_t tile) { return !tiles.looksHidden(tile); },
+                     visit);
+    if (visited < keys) {
+      if (!groupBounds)
+        groupBounds = measureGroup();
+      Interval products = boundProducts(
+          getLargestQuerySum(rows), groupBounds->keyMagnitude, problem.scale);
+      float maximum = *std::min_element(blocks.maxima, blocks.maxima + rows);
+      tiles.forEachRun(
+          [&](int64_t tile) HWY_ATTR {
+            return tiles.looksHidden(tile) &&
+                   !(groupBounds->hasFiniteValues &&
+                     isNegligible(tiles.getHighest(tile, products), maximum));
+          },
+          visit);
     }
 
     for (int64_t row = 0; row < rows; ++row) {
       // The sum is 0 if every score is -inf, and NaN if one is NaN or +inf.
-      float sum = keys ? sumLanes(Load(floats, sums[row])) : 0;
-      if (keys == 0 || (args.nanGuard && !(sum > 0)))
-        std::fill_n(results[row], valueStride, 0.0f);
-      else
+      float sum = visited ? sumLanes(Load(floats, blocks.sums[row])) : 0;
+      if (sum > 0)
         scaleRow(results[row], Set(floats, 1 / sum));
-      narrowRow(results[row], type,
-                getAddress(args.out, batch, firstQuery + row, head), valueSize);
+      else
+        std::fill_n(results[row], valueStride,
+                    problem.zeroesDeadRows ? 0.0f : NAN);
+      narrowRow(results[row], type, getRow(problem.out, head, firstQuery + row),
+                problem.valueSize);
     }
+    return visited * rows;
   }
 
 private:
-  /// The transposed keys are cut into panels as wide as a tile, which the
-  /// product then reads in order.
-  Rows getKeyPanel(int64_t key) const {
-    return {keyPanels + (key - key % tileColumns) * queryStride, tileColumns};
+  struct GroupBounds {
+    float keyMagnitude;
+    bool hasFiniteValues;
+  };
+
+  HeadIndex locate(int64_t index) const {
+    int64_t batch = index / problem.heads, inner = problem.q.sizes[1];
+    return {batch / inner, batch % inner, index % problem.heads};
   }
 
-  void loadRows(const FuseView &view, int64_t first, int64_t count, Rows to) {
-    int64_t size = view.sizes[3];
+  HeadIndex getGroup(HeadIndex index) const {
+    index.head /= problem.heads / problem.groups;
+    return index;
+  }
+
+  static std::byte *getRow(const FuseView &view, HeadIndex index, int64_t row) {
+    return getAddress(view, index.outer, index.inner, row, index.head);
+  }
+
+  /// The transposed keys are cut into panels as wide as a tile, which the
+  /// product then reads in order. The result starts at `key`.
+  Rows getKeyPanel(int64_t key) const {
+    int64_t column = key % tileColumns;
+    return {keyPanels + (key - column) * queryStride + column, tileColumns};
+  }
+
+  void loadRows(const FuseView &view, HeadIndex index, int64_t first,
+                int64_t count, Rows to) const {
+    int64_t size = view.sizes[4];
+    int64_t rowBytes = view.strides[2] * getElementBytes(type);
+    const std::byte *from = getRow(view, index, first);
     for (int64_t row = 0; row < count; ++row) {
       if (size != to.stride)
         Store(Zero(floats), floats, to[row + 1] - lanes);
-      widenRow(type, getAddress(view, batch, first + row, head), to[row], size);
+      widenRow(type, from + row * rowBytes, to[row], size);
     }
+  }
+
+  void loadGroup() {
+    Rows staged = queries;
+    static_assert(lanes <= blockQueries);
+    for (int64_t key = 0; key < keys; key += lanes) {
+      int64_t count = std::min(lanes, keys - key);
+      loadRows(problem.k, group, key, count, staged);
+      std::fill(staged[count], staged[lanes], 0.0f);
+      for (int64_t i = 0; i < queryStride; i += lanes)
+        transposeSquare(staged.from(0, i), getKeyPanel(key).from(i, 0));
+    }
+    loadRows(problem.v, group, 0, keys, values);
+    groupBounds.reset();
+  }
+
+  GroupBounds measureGroup() const {
+    // Only the last panel has columns that loadGroup leaves unwritten.
+    int64_t end = roundUp(keys, lanes), panelsEnd = roundUp(keys, tileColumns);
+    for (int64_t i = 0; i < queryStride && end < panelsEnd; ++i)
+      std::fill_n(getKeyPanel(end)[i], panelsEnd - end, 0.0f);
+    return {
+        getLargestMagnitude(keyPanels, panelsEnd * queryStride),
+        std::isfinite(getLargestMagnitude(values.data, keys * valueStride))};
+  }
+
+  float getLargestQuerySum(int64_t rows) const {
+    float largest = 0;
+    for (int64_t row = 0; row < rows; ++row) {
+      Vector sum = Zero(floats);
+      for (int64_t i = 0; i < queryStride; i += lanes)
+        sum = Add(sum, Abs(Load(floats, queries[row] + i)));
+      largest = applyMaskOp(FUSE_MASK_MAXIMUM, largest, sumLanes(sum));
+    }
+    return largest;
+  }
+
+  /// Adds a run of keys to each row's maximum, sum and result.
+  HWY_NOINLINE void addKeys(const ScoreRegion &run, bool isFirst) {
+    int64_t rows = run.queries, count = run.keys;
+    for (int64_t i = 0, width = 0; i < count; i += width) {
+      width =
+          std::min(count - i, tileColumns - (run.firstKey + i) % tileColumns);
+      multiplyPanel({queries, getKeyPanel(run.firstKey + i), scores.from(0, i),
+                     problem.headSize, /*accumulate=*/false, problem.scale},
+                    rows, ceilDivide(width, lanes));
+    }
+    tiles.applySteps(run, scores);
+
+    float *maxima = blocks.maxima, *oldMaxima = blocks.oldMaxima;
+    std::copy_n(maxima, rows, oldMaxima);
+    for (int64_t row = 0; row < rows; ++row)
+      maxima[row] = std::max(maxima[row], padAndGetMaximum(scores[row], count));
+    for (int64_t row = 0; row < rows; ++row) {
+      if (isFirst)
+        prefetchNextHead(run.firstQuery + row);
+      // While every score is -inf, there is no maximum to subtract.
+      float offset = maxima[row] == -INFINITY ? 0 : maxima[row];
+      Vector sum = exponentiate(scores[row], count, offset);
+      if (!isFirst) {
+        Vector decay = expOfNonPositive(Set(floats, oldMaxima[row] - offset));
+        sum = MulAdd(Load(floats, blocks.sums[row]), decay, sum);
+        scaleRow(results[row], decay);
+      }
+      Store(sum, floats, blocks.sums[row]);
+    }
+
+    for (int64_t i = 0; i < valueStride; i += tileColumns)
+      multiplyPanel({scores, values.from(run.firstKey, i), results.from(0, i),
+                     count, /*accumulate=*/!isFirst},
+                    rows, (valueStride - i) / lanes);
   }
 
   /// A head's rows are short and far apart, which the CPU does not foresee.
   HWY_INLINE void prefetchNextHead(int64_t row) const {
-    bool isLast = head + 1 == args.q.sizes[2];
-    if (isLast && batch + 1 == args.q.sizes[0])
-      return;
-    for (const FuseView *view : {&args.q, &args.k, &args.v, &args.out}) {
-      if (row >= view->sizes[1])
-        continue;
-      const std::byte *data =
-          getAddress(*view, batch + isLast, row, isLast ? 0 : head + 1);
-      int64_t bytes = view->sizes[3] * getElementBytes(type);
+    auto prefetch = [&](const FuseView &view, HeadIndex index) {
+      const std::byte *data = getRow(view, index, row);
+      int64_t bytes = view.sizes[4] * getElementBytes(type);
       for (int64_t i = 0; i < bytes; i += cacheLineBytes)
         __builtin_prefetch(data + i, /*rw=*/0, /*locality=*/2);
+    };
+    prefetch(problem.q, nextHead);
+    prefetch(problem.out, nextHead);
+    if (row < keys) {
+      prefetch(problem.k, nextGroup);
+      prefetch(problem.v, nextGroup);
     }
   }
 
   /// The padding is -inf, which hides the keys past the end.
-  void loadBias(int64_t query, int64_t firstKey, int64_t count) {
-    auto at = [&](int64_t i) {
-      return getAddress(args.bias, batch, head, query, firstKey + i);
-    };
-    if (!isPresent(args.bias))
-      std::fill_n(bias, count, 0.0f);
-    else if (args.bias.strides[3] == 1)
-      widenRow(type, at(0), bias, count);
-    else
-      for (int64_t i = 0; i < count; ++i)
-        widenRow(type, at(i), bias + i, 1);
-    std::fill(bias + count, bias + roundUp(count, lanes), -INFINITY);
-  }
-
-  /// Applies the scale and the bias, rounding after each. Returns the maximum.
-  HWY_INLINE float finishScores(float *scores, int64_t count) const {
-    Vector scale = Set(floats, args.scale), maximum = Set(floats, -INFINITY);
-    for (int64_t i = 0; i < count; i += lanes) {
-      Vector score =
-          Add(Mul(Load(floats, scores + i), scale), Load(floats, bias + i));
-      Store(score, floats, scores + i);
-      maximum = Max(maximum, score);
+  static HWY_INLINE float padAndGetMaximum(float *scores, int64_t count) {
+    Vector maximum = Set(floats, -INFINITY);
+    int64_t whole = count - count % lanes;
+    if (whole < count) {
+      maximum = IfThenElse(FirstN(floats, count - whole),
+                           Load(floats, scores + whole), maximum);
+      Store(maximum, floats, scores + whole);
     }
+    for (int64_t i = 0; i < whole; i += lanes)
+      maximum = Max(maximum, Load(floats, scores + i));
     return GetLane(MaxOfLanes(floats, maximum));
   }
 
@@ -207,45 +302,47 @@ private:
   }
 
   HWY_INLINE void scaleRow(float *result, Vector factor) const {
-    for (int64_t i = 0; i < valueStride; i += lanes)
+    for (int64_t i = 0, count = valueStride; i < count; i += lanes)
       Store(Mul(Load(floats, result + i), factor), floats, result + i);
   }
 
-  /// Not a power of two, so that the rows spread over the cache's sets.
-  static constexpr int64_t scoreStride = blockKeys + 16;
-
-  const FuseAttentionArgs &args;
+  const AttentionProblem &problem;
   const FuseElementType type;
-  const int64_t keys, headSize, valueSize, queryStride, valueStride;
+  const int64_t keys, queryStride, valueStride;
+  Blocks &blocks;
+  const Rows queries, scores, results;
   float *const keyPanels;
   const Rows values;
-  int64_t batch = -1, head = -1;
+  MaskedTiles tiles;
 
-  HWY_ALIGN float queryBlock[blockQueries * FUSE_MAX_HEAD_SIZE];
-  HWY_ALIGN float scoreBlock[blockQueries * scoreStride];
-  HWY_ALIGN float resultBlock[blockQueries * FUSE_MAX_HEAD_SIZE];
-  HWY_ALIGN float bias[blockKeys];
-  HWY_ALIGN float sums[blockQueries][lanes];
-  float maxima[blockQueries], oldMaxima[blockQueries];
+  int64_t headNumber = -1;
+  HeadIndex head = {}, group = {-1}, nextHead = {}, nextGroup = {};
+  /// Measured once a tile looks hidden.
+  std::optional<GroupBounds> groupBounds;
 };
 
-void runAttention(const FuseAttentionArgs &args, Team &team) {
-  int64_t queries = args.q.sizes[1], heads = args.q.sizes[2];
+int64_t runAttention(const AttentionProblem &problem, Team &team) {
+  int64_t queries = problem.queries;
   int64_t blocks = ceilDivide(queries, blockQueries);
-  int64_t headFloats = Worker::getScratchFloats(args);
-  Job job{args.q.sizes[0] * heads * blocks,
-          static_cast<double>(headFloats) * std::min(queries, blockQueries),
-          static_cast<int64_t>(sizeof(Worker) + headFloats * sizeof(float))};
+  int64_t groupFloats = Worker::getGroupFloats(problem);
+  Job job{problem.batches * problem.heads * blocks,
+          static_cast<double>(groupFloats) * std::min(queries, blockQueries),
+          static_cast<int64_t>(sizeof(Blocks) + groupFloats * sizeof(float))};
+  std::atomic<int64_t> total = 0;
   team.run(job, [&](Share share) HWY_ATTR {
-    // The worker's blocks are too large for a small thread's stack.
-    auto *worker = new (share.scratch)
-        Worker(args, reinterpret_cast<float *>(share.scratch + sizeof(Worker)));
+    Worker worker(problem, share.scratch);
+    int64_t computed = 0;
     for (int64_t task = share.begin; task < share.end; ++task) {
-      int64_t first = task % blocks * blockQueries;
-      worker->loadHead(task / blocks / heads, task / blocks % heads);
-      worker->attend(first, std::min(blockQueries, queries - first));
+      // Early and late blocks alternate, which evens out a causal mask's work.
+      int64_t turn = task % blocks;
+      int64_t first =
+          (turn % 2 ? blocks - 1 - turn / 2 : turn / 2) * blockQueries;
+      worker.selectHead(task / blocks);
+      computed += worker.attend(first, std::min(blockQueries, queries - first));
     }
+    total += computed;
   });
+  return total;
 }
 
 } // namespace
@@ -257,8 +354,8 @@ namespace fuse::kernels::cpu {
 
 HWY_EXPORT(runAttention);
 
-void attention(const FuseAttentionArgs &args, Team &team) {
-  HWY_DYNAMIC_DISPATCH(runAttention)(args, team);
+int64_t attention(const FuseAttentionArgs &args, Team &team) {
+  return HWY_DYNAMIC_DISPATCH(runAttention)(AttentionProblem(args), team);
 }
 
 } // namespace fuse::kernels::cpu

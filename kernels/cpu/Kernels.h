@@ -23,7 +23,8 @@ std::byte *getAddress(const FuseView &view, Indices... indices) {
          offset * getElementBytes(view.type);
 }
 
-void attention(const FuseAttentionArgs &args, Team &team);
+/// Returns how many scores it computed; it skipped the others.
+int64_t attention(const FuseAttentionArgs &args, Team &team);
 void layerNorm(const FuseLayerNormArgs &args, Team &team);
 
 /// Copies `count` elements. The types are equal, or one of them is f32.

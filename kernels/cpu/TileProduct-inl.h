@@ -36,11 +36,13 @@ struct Rows {
   }
 };
 
-/// c = a * b, or c += a * b. The rows of `b` and `c` are aligned vectors.
+/// c = a * b * factor, or (c + a * b) * factor. The rows of `b` and `c` are
+/// aligned vectors.
 struct Product {
   Rows a, b, c;
   int64_t depth;
   bool accumulate;
+  float factor = 1;
 };
 
 template <int Height, int Width>
@@ -63,9 +65,11 @@ HWY_INLINE void multiplyTile(const Product &product, int64_t firstRow) {
     }
   }
 
+  Vector factor = Set(floats, product.factor);
 #pragma GCC unroll 32
   for (int i = 0; i < Height * Width; ++i)
-    Store(sums[i / Width][i % Width], floats, c[i / Width] + i % Width * lanes);
+    Store(Mul(sums[i / Width][i % Width], factor), floats,
+          c[i / Width] + i % Width * lanes);
 }
 
 /// Covers the rows [row, rows) with the tallest tiles that fit.

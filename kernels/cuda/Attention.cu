@@ -5,9 +5,14 @@
 // next keys load while they multiply by the values. Heads are padded with zeros
 // to the next size that has a kernel.
 //
+// With a mask, a block makes two walks: over the keys that look live, and then
+// over those of the rest that it cannot prove hidden.
+//
 //===----------------------------------------------------------------------===//
 
+#include "common/AttentionProblem.h"
 #include "cuda/Kernels.h"
+#include "cuda/MaskedSegments.cuh"
 #include "cuda/Softmax.cuh"
 
 #include <algorithm>
@@ -19,36 +24,15 @@ constexpr int blockWarps = 4;
 constexpr int blockThreads = blockWarps * warpLanes;
 constexpr int blockQueries = blockWarps * warpRows;
 
-/// A [batch, rows, heads, columns] tensor.
-template <typename T>
-struct Heads {
-  Matrix<T> first;
-  int64_t batchStride;
-  int64_t headStride;
-
-  explicit Heads(const FuseView &view)
-      : first{static_cast<T *>(view.data), view.strides[1],
-              narrow(view.sizes[1], "attention rows"),
-              static_cast<int>(view.sizes[3]), hasAlignedRows(view)},
-        batchStride(view.strides[0]), headStride(view.strides[2]) {}
-
-  __device__ Matrix<T> at(int batch, int head) const {
-    Matrix<T> matrix = first;
-    matrix.data += batch * batchStride + head * headStride;
-    return matrix;
-  }
-};
-
 template <typename T>
 struct AttentionParams {
   Heads<T> q, k, v, out;
-  Bias<T> bias;
-  int64_t biasBatchStride;
-  int64_t biasHeadStride;
-  unsigned heads;
-  unsigned blocksPerHead;
+  Magnitudes magnitudes;
+  unsigned blocksPerHead, headsPerGroup;
+  int segments, segmentKeys;
   float scale;
-  bool nanGuard;
+  bool zeroesDeadRows;
+  Mask mask;
 };
 
 template <typename T, int Depth>
@@ -58,6 +42,54 @@ struct SharedTiles {
 
   Tile<T, blockQueries, Depth> q;
   Tile<T, keys, Depth> k, v;
+  MaskedSegments segments;
+  float querySums[blockWarps], maxima[blockWarps];
+};
+
+/// The largest sum of magnitudes in a row of `tiles.q`.
+template <typename Tiles>
+__device__ float getLargestQuerySum(Tiles &tiles, int columns) {
+  constexpr int threadsPerRow = blockThreads / blockQueries;
+  float sum = 0;
+#pragma unroll 1
+  for (int i = threadIdx.x % threadsPerRow; i < columns; i += threadsPerRow)
+    sum += fabsf(tiles.q.rows[threadIdx.x / threadsPerRow][i]);
+  return maximumOverBlock(sumOverLanes<threadsPerRow>(sum), tiles.querySums);
+}
+
+/// The first keys of the tiles in a set of segments, in order.
+class TileWalk {
+public:
+  __device__ TileWalk(SegmentSet set, int segmentKeys) : rest(set) {
+    findSegment(segmentKeys);
+  }
+
+  __device__ bool isDone() const { return !rest; }
+
+  __device__ void advance(int tileKeys, int segmentKeys, int keys) {
+    if (keys - key <= tileKeys) {
+      rest = 0;
+      return;
+    }
+    key += tileKeys;
+    if (key - segment * segmentKeys == segmentKeys) {
+      rest &= ~SegmentSet(1);
+      findSegment(segmentKeys);
+    }
+  }
+
+  int segment = 0, key = 0;
+
+private:
+  __device__ void findSegment(int segmentKeys) {
+#pragma unroll 1
+    for (; rest && !(rest & 1); rest >>= 1)
+      ++segment;
+    key = segment * segmentKeys;
+  }
+
+  /// Bit 0 is `segment`.
+  SegmentSet rest;
 };
 
 template <typename T, int Depth>
@@ -67,57 +99,87 @@ __global__ void __launch_bounds__(blockThreads)
   extern __shared__ uint4 sharedMemory[];
   Tiles &tiles = *reinterpret_cast<Tiles *>(sharedMemory);
 
-  // Neighbouring blocks share a head, and so its keys in the L2 cache.
-  int firstQuery = blockIdx.x % params.blocksPerHead * blockQueries;
-  int head = blockIdx.x / params.blocksPerHead % params.heads;
-  int batch = blockIdx.x / params.blocksPerHead / params.heads;
-  Matrix<T> q = params.q.at(batch, head).dropRows(firstQuery);
-  Matrix<T> k = params.k.at(batch, head);
-  Matrix<T> v = params.v.at(batch, head);
+  // Neighbouring blocks share a head, and so its keys in the L2 cache. Late
+  // queries start first, since a causal mask leaves them the most work.
+  unsigned blocks = params.blocksPerHead, headNumber = blockIdx.x / blocks;
+  int firstQuery = (blocks - 1 - blockIdx.x % blocks) * blockQueries;
+  unsigned groupNumber = headNumber / params.headsPerGroup;
+  HeadIndex head = params.q.locate(headNumber);
+  Matrix<T> q = params.q.at(head).dropRows(firstQuery);
+  Matrix<T> k = params.k.at(params.k.locate(groupNumber));
+  Matrix<T> v = params.v.at(params.k.locate(groupNumber));
 
   // A warp with no queries only helps to load.
   int firstRow = threadIdx.x / warpLanes * warpRows;
   int queries = q.rows - firstRow;
 
-  Bias<T> bias = params.bias;
-  if (bias.data)
-    bias.data += batch * params.biasBatchStride + head * params.biasHeadStride +
-                 (int64_t(firstQuery) + firstRow) * bias.queryStride;
+  tiles.q.template startLoad<blockThreads>(q);
+  bool maySkip = false;
+  if (params.mask.size) {
+    Interval products = Interval::unknown();
+    if (params.magnitudes.data) {
+      Magnitudes::Chunk largest = params.magnitudes.get(groupNumber);
+      maySkip = largest.values <= FLT_MAX;
+      ptx::waitForCopies();
+      __syncthreads();
+      products = boundProducts(getLargestQuerySum(tiles, q.columns),
+                               largest.keys, params.scale);
+    }
+    tiles.segments.template survey<T, blockWarps>(
+        params.mask, {head, firstQuery, min(q.rows, blockQueries), 0, k.rows},
+        params.segmentKeys, products);
+    __syncthreads();
+  }
 
   OnlineSoftmax softmax;
   Accumulator<Depth> out;
-  tiles.q.template startLoad<blockThreads>(q);
-  tiles.k.template startLoad<blockThreads>(k);
-  ptx::waitForCopies();
-  __syncthreads();
+#pragma unroll 1
+  for (int pass = 0; pass <= maySkip; ++pass) {
+    SegmentSet wanted = params.segments ? ~SegmentSet(0) : 0;
+    if (pass == 1)
+      wanted = tiles.segments.getRemaining(
+          params.segments,
+          -maximumOverBlock(-softmax.getLowestMaximum(queries), tiles.maxima));
+    else if (maySkip)
+      wanted = tiles.segments.getLikely(params.segments);
 
-  while (v.rows > 0) {
-    tiles.v.template startLoad<blockThreads>(v);
-    Accumulator<Tiles::keys> scores;
-    if (queries > 0) {
-      multiplyByKeys(scores, tiles.q, firstRow, tiles.k);
-      scaleAndMask(scores, params.scale, bias, queries, v.rows);
-    }
+    TileWalk walk(wanted, params.segmentKeys);
+    if (!walk.isDone())
+      tiles.k.template startLoad<blockThreads>(k.dropRows(walk.key));
     ptx::waitForCopies();
     __syncthreads();
 
-    k = k.dropRows(Tiles::keys);
-    v = v.dropRows(Tiles::keys);
-    bias.data += Tiles::keys * bias.keyStride;
-    if (k.rows > 0)
-      tiles.k.template startLoad<blockThreads>(k);
-    if (queries > 0) {
-      softmax.update(scores, out);
-      multiplyByValues(out, scores, tiles.v);
+    while (!walk.isDone()) {
+      tiles.v.template startLoad<blockThreads>(v.dropRows(walk.key));
+      Accumulator<Tiles::keys> scores;
+      if (queries > 0) {
+        multiplyByKeys(scores, tiles.q, firstRow, tiles.k);
+        scaleAndMask<T>(scores, params.scale, params.mask,
+                        params.mask.size
+                            ? tiles.segments.getCoverages(walk.segment)
+                            : Coverages{},
+                        {head, firstQuery + firstRow, min(queries, warpRows),
+                         walk.key, min(k.rows - walk.key, Tiles::keys)});
+      }
+      ptx::waitForCopies();
+      __syncthreads();
+
+      walk.advance(Tiles::keys, params.segmentKeys, k.rows);
+      if (!walk.isDone())
+        tiles.k.template startLoad<blockThreads>(k.dropRows(walk.key));
+      if (queries > 0) {
+        softmax.update(scores, out);
+        multiplyByValues(out, scores, tiles.v);
+      }
+      ptx::waitForCopies();
+      __syncthreads();
     }
-    ptx::waitForCopies();
-    __syncthreads();
   }
   if (queries <= 0)
     return;
 
   // The result goes through the warp's rows of `q`, to leave in whole vectors.
-  softmax.finish(out, params.nanGuard);
+  softmax.finish(out, params.zeroesDeadRows);
 #pragma unroll
   for (int half = 0; half < 2; ++half) {
 #pragma unroll
@@ -127,49 +189,76 @@ __global__ void __launch_bounds__(blockThreads)
   }
   __syncwarp();
   tiles.q.template storeRows<warpRows>(
-      firstRow, params.out.at(batch, head).dropRows(firstQuery));
+      firstRow, params.out.at(head).dropRows(firstQuery));
+}
+
+/// Queues the pass over K and V without which no tile is skipped, unless it
+/// would cost about as much as it could save.
+template <typename T>
+Magnitudes measureMagnitudes(const AttentionProblem &problem, int tileKeys,
+                             std::span<std::byte> workspace,
+                             cudaStream_t stream) {
+  constexpr int chunkKeys = 128;
+  int64_t chunks =
+      std::min<int64_t>(ceilDiv(problem.keys, chunkKeys), warpLanes);
+  int64_t blocks = problem.batches * problem.groups * chunks;
+  if (problem.mask.size == 0 || problem.keys <= tileKeys ||
+      problem.queries * (problem.heads / problem.groups) < warpRows ||
+      blocks * sizeof(Magnitudes::Chunk) > workspace.size())
+    return {};
+  Magnitudes result = {reinterpret_cast<Magnitudes::Chunk *>(workspace.data()),
+                       static_cast<unsigned>(chunks)};
+  launchKernel(magnitudeKernel<T>, blocks, magnitudeWarps * warpLanes,
+               {Heads<T>(problem.k), Heads<T>(problem.v), result}, 0, stream);
+  return result;
 }
 
 /// Launches the smallest kernel, from `Depth` up, that holds the heads.
 template <typename T, int Depth>
-void launchForHeadSize(const FuseAttentionArgs &args, cudaStream_t stream) {
+void launchForHeadSize(const AttentionProblem &problem,
+                       std::span<std::byte> workspace, cudaStream_t stream) {
   if constexpr (Depth < FUSE_MAX_HEAD_SIZE)
-    if (std::max(args.q.sizes[3], args.v.sizes[3]) > Depth)
-      return launchForHeadSize<T, Depth * 2>(args, stream);
+    if (std::max(problem.headSize, problem.valueSize) > Depth)
+      return launchForHeadSize<T, Depth * 2>(problem, workspace, stream);
 
   constexpr size_t sharedBytes = sizeof(SharedTiles<T, Depth>);
   static_assert(sharedBytes <= 99 * 1024);
+  static_assert(sizeof(AttentionParams<T>) <= 4096);
   auto kernel = attentionKernel<T, Depth>;
   if (sharedBytes > 48 * 1024)
     check(cudaFuncSetAttribute(
               kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, sharedBytes),
           "reserve shared memory");
 
-  int64_t heads = args.q.sizes[2];
-  int64_t blocksPerHead = ceilDiv(args.q.sizes[1], blockQueries);
-  const int64_t *biasStrides = args.bias.strides;
+  constexpr int tileKeys = SharedTiles<T, Depth>::keys;
+  int64_t blocksPerHead = ceilDiv(problem.queries, blockQueries);
+  int64_t segmentKeys =
+      tileKeys *
+      std::max<int64_t>(1, ceilDiv(problem.keys, tileKeys * maxSegments));
   AttentionParams<T> params{
-      Heads<T>(args.q),
-      Heads<T>(args.k),
-      Heads<T>(args.v),
-      Heads<T>(args.out),
-      {static_cast<const T *>(args.bias.data), biasStrides[2], biasStrides[3]},
-      biasStrides[0],
-      biasStrides[1],
-      static_cast<unsigned>(heads),
+      Heads<T>(problem.q),
+      Heads<T>(problem.k),
+      Heads<T>(problem.v),
+      Heads<T>(problem.out),
+      measureMagnitudes<T>(problem, tileKeys, workspace, stream),
       static_cast<unsigned>(blocksPerHead),
-      args.scale,
-      // A sum over no keys is zero.
-      args.nanGuard || args.k.sizes[1] == 0};
-  launchKernel(kernel, args.q.sizes[0] * heads * blocksPerHead, blockThreads,
-               params, sharedBytes, stream);
+      static_cast<unsigned>(problem.heads / problem.groups),
+      static_cast<int>(ceilDiv(problem.keys, segmentKeys)),
+      static_cast<int>(segmentKeys),
+      problem.scale,
+      problem.zeroesDeadRows,
+      problem.mask};
+  launchKernel(kernel, problem.batches * problem.heads * blocksPerHead,
+               blockThreads, params, sharedBytes, stream);
 }
 
 } // namespace
 
-void launchAttention(const FuseAttentionArgs &args, cudaStream_t stream) {
+void launchAttention(const FuseAttentionArgs &args,
+                     std::span<std::byte> workspace, cudaStream_t stream) {
   visitElementType(args.q.type, [&](auto element) {
-    launchForHeadSize<decltype(element), 32>(args, stream);
+    launchForHeadSize<decltype(element), 32>(AttentionProblem(args), workspace,
+                                             stream);
   });
 }
 

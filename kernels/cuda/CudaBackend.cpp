@@ -69,7 +69,7 @@ public:
   }
 
   void attention(const FuseAttentionArgs &args) override {
-    launchAttention(args, stream.get());
+    launchAttention(args, matmul.getWorkspace(), stream.get());
   }
 
   void layerNorm(const FuseLayerNormArgs &args) override {

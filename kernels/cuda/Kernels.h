@@ -12,9 +12,13 @@
 
 #include <cuda_runtime_api.h>
 
+#include <span>
+
 namespace fuse::kernels::cuda {
 
-void launchAttention(const FuseAttentionArgs &args, cudaStream_t stream);
+/// `workspace` is device memory that the queued work may overwrite.
+void launchAttention(const FuseAttentionArgs &args,
+                     std::span<std::byte> workspace, cudaStream_t stream);
 
 void launchLayerNorm(const FuseLayerNormArgs &args, cudaStream_t stream);
 

@@ -67,6 +67,11 @@ public:
   void run(MatmulPlan &plan, const void *a, const void *b, const void *bias,
            void *out);
 
+  /// Other kernels on the stream may use it between products.
+  std::span<std::byte> getWorkspace() const {
+    return {static_cast<std::byte *>(workspace.get()), workspaceBytes};
+  }
+
 private:
   MatmulPlan makePlan(const MatmulProblem &problem, const void *bias);
 

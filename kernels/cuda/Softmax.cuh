@@ -1,4 +1,4 @@
-//===- Softmax.cuh - Masking and the online softmax -------------*- C++ -*-===//
+//===- Softmax.cuh - The online softmax -------------------------*- C++ -*-===//
 
 #ifndef FUSE_KERNELS_CUDA_SOFTMAX_CUH
 #define FUSE_KERNELS_CUDA_SOFTMAX_CUH
@@ -8,50 +8,6 @@
 #include <cmath>
 
 namespace fuse::kernels::cuda {
-
-/// The bias of a warp's rows and one tile's keys. `data` is null without one.
-template <typename T>
-struct Bias {
-  const T *data;
-  int64_t queryStride;
-  int64_t keyStride;
-};
-
-/// Turns products into scores. Only the first `queries` rows and `keys` columns
-/// exist; later keys are hidden.
-template <typename T, int Keys>
-__device__ void scaleAndMask(Accumulator<Keys> &scores, float scale,
-                             const Bias<T> &bias, int queries, int keys) {
-  // The intrinsics round each step, as the unfused graph does; an FMA would
-  // not.
-#pragma unroll
-  for (int half = 0; half < 2; ++half) {
-#pragma unroll
-    for (int i = 0; i < scores.valuesPerRow; ++i)
-      scores.at(half, i) = __fmul_rn(scores.at(half, i), scale);
-  }
-
-  if (bias.data) {
-#pragma unroll
-    for (int half = 0; half < 2; ++half) {
-      const T *row =
-          bias.data + min(scores.row(half), queries - 1) * bias.queryStride;
-#pragma unroll
-      for (int i = 0; i < scores.valuesPerRow; ++i) {
-        T value = row[min(scores.column(i), keys - 1) * bias.keyStride];
-        scores.at(half, i) =
-            __fadd_rn(scores.at(half, i), static_cast<float>(value));
-      }
-    }
-  }
-
-  if (keys < Keys) {
-#pragma unroll
-    for (int i = 0; i < scores.valuesPerRow; ++i)
-      if (scores.column(i) >= keys)
-        scores.at(0, i) = scores.at(1, i) = -INFINITY;
-  }
-}
 
 /// The softmax of a lane's two rows, one tile of keys at a time.
 class OnlineSoftmax {
@@ -102,6 +58,13 @@ public:
       for (int i = 0; i < out.valuesPerRow; ++i)
         out.at(half, i) = guarded ? 0 : out.at(half, i) * inverse;
     }
+  }
+
+  /// The lower of the lane's maxima, if the warp has `queries` rows.
+  __device__ float getLowestMaximum(int queries) const {
+    using Rows = Accumulator<8>;
+    return fminf(Rows::row(0) < queries ? maxima[0] : INFINITY,
+                 Rows::row(1) < queries ? maxima[1] : INFINITY);
   }
 
 private:

@@ -13,6 +13,18 @@ static bool isEmpty(const plan::View &view, const Sizes &sizes) {
                              [&](uint32_t size) { return sizes[size] == 0; });
 }
 
+/// All of a step but its views.
+static FuseMaskStep getMaskOptions(const plan::MaskStep &step,
+                                   const Sizes &sizes) {
+  return {.op = static_cast<FuseMaskOp>(step.op()),
+          .constant = step.constant(),
+          .negated = step.negated(),
+          .banded = step.has_first() || step.has_last(),
+          .first = step.has_first() ? sizes[step.first()] : INT64_MIN,
+          .last = step.has_last() ? sizes[step.last()] : INT64_MAX,
+          .roundTo = static_cast<FuseElementType>(step.round_to())};
+}
+
 int64_t Resolver::getOffset(const plan::View &view) const {
   if (isEmpty(view, sizes))
     return 0;
@@ -82,6 +94,15 @@ void Schedule::append(const plan::Step &step, const Resolver &resolver,
     set(args.v, attention.v());
     set(args.bias, attention.bias(), attention.has_bias());
     set(args.out, attention.out());
+    args.numSteps = attention.steps_size();
+    FuseMaskStep *next = masks.emplace_back(args.numSteps).data();
+    args.steps = next;
+    for (const plan::MaskStep &given : attention.steps()) {
+      FuseMaskStep &mask = *next++ = getMaskOptions(given, resolver.sizes);
+      set(mask.value, given.value(), given.has_value());
+      set(mask.addend, given.addend(), given.has_addend());
+      set(mask.condition, given.condition(), given.has_condition());
+    }
     kernels::checkArguments(args);
   } else if (const plan::LayerNorm &norm = step.layer_norm();
              step.has_layer_norm() && !isEmpty(norm.out(), resolver.sizes)) {

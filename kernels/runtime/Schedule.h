@@ -46,7 +46,7 @@ private:
   using Call = std::variant<FuseGemmArgs, FuseAttentionArgs, FuseLayerNormArgs,
                             GeneratedCall>;
 
-  /// A pointer in `calls` that points into an input.
+  /// A pointer in `calls` or `masks` that points into an input.
   struct InputUse {
     void **pointer;
     uint32_t buffer;
@@ -58,6 +58,8 @@ private:
 
   /// A deque, since its elements never move.
   std::deque<Call> calls;
+  /// The steps to which each attention call points.
+  std::deque<std::vector<FuseMaskStep>> masks;
   std::vector<InputUse> inputUses;
 };
 

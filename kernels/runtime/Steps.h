@@ -36,6 +36,14 @@ void forEachView(const plan::Step &step, const Visit &visit) {
     visit(attention.v(), Access::Read);
     if (attention.has_bias())
       visit(attention.bias(), Access::Read);
+    for (const plan::MaskStep &mask : attention.steps()) {
+      if (mask.has_value())
+        visit(mask.value(), Access::Read);
+      if (mask.has_addend())
+        visit(mask.addend(), Access::Read);
+      if (mask.has_condition())
+        visit(mask.condition(), Access::Read);
+    }
     visit(attention.out(), Access::Write);
   } else if (step.has_layer_norm()) {
     const plan::LayerNorm &norm = step.layer_norm();

@@ -134,6 +134,14 @@ private:
     });
     checkIndex("activation", step.gemm().activation(),
                FUSE_ACTIVATION_GELU_TANH + 1);
+    for (const plan::MaskStep &mask : step.attention().steps()) {
+      checkIndex("mask op", mask.op(), FUSE_MASK_ROUND + 1);
+      checkIndex("element type", mask.round_to(), elementInfos.size());
+      if (mask.has_first())
+        checkSize(mask.first());
+      if (mask.has_last())
+        checkSize(mask.last());
+    }
     if (step.has_generated()) {
       const plan::Generated &call = step.generated();
       checkIndex("function", call.function(), plan.functions_size());

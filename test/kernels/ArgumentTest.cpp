@@ -94,6 +94,59 @@ TEST(Arguments, Attention) {
                [](auto &args) { args.q.sizes[3] = args.k.sizes[3] = 257; });
 }
 
+TEST(Arguments, AttentionHeadsAndSteps) {
+  Tensor q(FUSE_F16, {1, 2, 4, 8}), k(FUSE_F16, {1, 3, 2, 8});
+  Tensor out(FUSE_F16, {1, 2, 4, 8});
+  Tensor value(FUSE_F32, {1, 4, 2, 3}), condition(FUSE_BOOL, {1, 4, 2, 3});
+  const FuseMaskStep validStep = {
+      .value = value.view, .addend = value.view, .condition = condition.view};
+  FuseMaskStep steps[FUSE_MAX_MASK_STEPS];
+  std::ranges::fill(steps, validStep);
+  Cases<FuseAttentionArgs> cases{fuseAttention,
+                                 {.q = q.view,
+                                  .k = k.view,
+                                  .v = k.view,
+                                  .out = out.view,
+                                  .steps = steps,
+                                  .numSteps = FUSE_MAX_MASK_STEPS}};
+  ASSERT_OK(fuseAttention(getContext(), &cases.valid));
+  cases.expect("q has rank 3, expected 4 or 5", [](auto &args) {
+    args.q.rank = 3;
+    args.q.strides[2] = 1;
+  });
+  cases.expect("k has rank 5, expected 4", [](auto &args) { args.k.rank = 5; });
+  cases.expect("q has 4 heads, expected a multiple of k's 3",
+               [](auto &args) { args.k.sizes[2] = 3; });
+  cases.expect("q has 4 heads, expected a multiple of k's 0",
+               [](auto &args) { args.k.sizes[2] = 0; });
+  cases.expect("v has shape [1, 3, 1, 8], expected [1, 3, 2, 8]",
+               [](auto &args) { args.v.sizes[2] = 1; });
+  cases.expect("there are -1 steps", [](auto &args) { args.numSteps = -1; });
+  cases.expect("there are 13 steps, expected 0 to 12",
+               [](auto &args) { ++args.numSteps; });
+  cases.expect("there are 12 steps, expected 0 to 11",
+               [](auto &args) { args.bias = args.steps[0].value; });
+  cases.expect("steps is null", [](auto &args) { args.steps = nullptr; });
+
+  auto expect = [&](const char *message, void (*change)(FuseMaskStep &)) {
+    change(steps[1] = validStep);
+    cases.expect(message, [](auto &) {});
+  };
+  expect("step 1 has the unknown op 9",
+         [](auto &step) { step.op = static_cast<FuseMaskOp>(9); });
+  expect("step 1 must round to", [](auto &step) { step.roundTo = FUSE_F64; });
+  expect("step 1 has an addend but no value",
+         [](auto &step) { step.value = {}; });
+  expect("step 1's value has type bfloat16, expected float16",
+         [](auto &step) { step.value.type = FUSE_BF16; });
+  expect("step 1's addend has shape [1, 4, 1, 3], expected [1, 4, 2, 3]",
+         [](auto &step) { step.addend.sizes[2] = 1; });
+  expect("step 1's condition must have type bool",
+         [](auto &step) { step.condition = step.value; });
+  expect("step 1's condition has no data",
+         [](auto &step) { step.condition.data = nullptr; });
+}
+
 TEST(Arguments, LayerNorm) {
   Tensor x(FUSE_F32, {2, 3}), out(FUSE_F32, {2, 3});
   Cases<FuseLayerNormArgs> cases{fuseLayerNorm, {.x = x.view, .out = out.view}};

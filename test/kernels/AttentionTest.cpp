@@ -1,128 +1,11 @@
 //===- AttentionTest.cpp - Attention against an f64 reference -------------===//
 
-#include "Tensor.h"
-
-#include <cfloat>
-#include <cmath>
-#include <optional>
+#include "AttentionFixture.h"
 
 namespace fuse::test {
 namespace {
 
-struct Shape {
-  int64_t batch, heads, queries, keys, headSize, valueSize;
-};
-
-/// Heads inside or outside the sequence, with or without gaps.
-Layout randomLayout() {
-  Layout layout{{0, 1, 2, 3}, randomInt(0, 1) * randomInt(1, 8)};
-  if (randomInt(0, 1))
-    std::swap(layout.order[1], layout.order[2]);
-  return layout;
-}
-
-struct Problem {
-  Problem(FuseElementType type, Shape s)
-      : shape(s),
-        q(type, {s.batch, s.queries, s.heads, s.headSize}, randomLayout()),
-        k(type, {s.batch, s.keys, s.heads, s.headSize}, randomLayout()),
-        v(type, {s.batch, s.keys, s.heads, s.valueSize}, randomLayout()),
-        scale(2 / std::sqrt(s.headSize + 1.0)) {
-    for (Tensor *tensor : {&q, &k, &v})
-      tensor->fillRandom();
-  }
-
-  Tensor &addBias(const Layout &layout = {}) {
-    return bias.emplace(
-        q.view.type, Index{shape.batch, shape.heads, shape.queries, shape.keys},
-        layout);
-  }
-
-  /// Makes q * k^T exact in f32. Next to a huge bias, its last bit could
-  /// otherwise decide which way a score rounds.
-  void makeProductsExact() {
-    for (Tensor *tensor : {&q, &k})
-      tensor->fill([](const Index &) { return randomInt(-16, 16) / 16.0; });
-  }
-
-  /// The softmax of one row.
-  std::vector<double> getWeights(int64_t batch, int64_t query,
-                                 int64_t head) const {
-    std::vector<double> weights;
-    double maximum = -INFINITY, sum = 0;
-    Index left = {batch, query, head, 0}, right = left;
-    for (int64_t key = 0; key < shape.keys; ++key) {
-      double product = 0;
-      right[1] = key;
-      for (int64_t i = 0; i < shape.headSize; ++i) {
-        left[3] = right[3] = i;
-        product += q.at(left) * k.at(right);
-      }
-      float score = product * scale;
-      if (bias)
-        score += static_cast<float>(bias->at({batch, head, query, key}));
-      weights.push_back(score);
-      maximum = std::max<double>(maximum, score);
-    }
-    for (double &weight : weights)
-      sum += weight = std::exp(weight - maximum);
-    for (double &weight : weights)
-      weight = nanGuard && std::isnan(sum) ? 0 : weight / sum;
-    return weights;
-  }
-
-  Shape shape;
-  Tensor q, k, v;
-  std::optional<Tensor> bias;
-  float scale;
-  bool nanGuard = false;
-};
-
-class Attention : public KernelTest {
-protected:
-  double getLowest() const {
-    return type == FUSE_F16    ? -65504
-           : type == FUSE_BF16 ? -0x1.fep127
-                               : -FLT_MAX;
-  }
-
-  /// More keys than one block of the device's kernel holds.
-  static int64_t getManyKeys() { return isCpu() ? 700 : 200; }
-
-  void check(const Problem &problem) {
-    const Shape &shape = problem.shape;
-    Tensor out(type, {shape.batch, shape.queries, shape.heads, shape.valueSize},
-               randomLayout());
-    FuseAttentionArgs args = {
-        problem.q.view,  problem.k.view,
-        problem.v.view,  problem.bias ? problem.bias->view : FuseView{},
-        out.view,        problem.scale,
-        problem.nanGuard};
-    ASSERT_OK(fuseAttention(getContext(), &args));
-
-    std::vector<double> weights;
-    ASSERT_TRUE(out.matches([&](Index index) {
-      if (index[3] == 0)
-        weights = problem.getWeights(index[0], index[1], index[2]);
-      double sum = 0, magnitude = 0;
-      for (index[1] = 0; index[1] < shape.keys; ++index[1]) {
-        double term = weights[index[1]] * problem.v.at(index);
-        sum += term;
-        magnitude += std::abs(term);
-      }
-      // The weights may be rounded to the type, and the result is.
-      return Expected{sum, (4e-6 + 2 * getRoundoff()) * magnitude};
-    })) << shape.keys
-        << " keys of size " << shape.headSize << ", guard " << problem.nanGuard;
-  }
-
-  void checkWithAndWithoutGuard(Problem &problem) {
-    for (bool nanGuard : {false, true}) {
-      problem.nanGuard = nanGuard;
-      check(problem);
-    }
-  }
-};
+class Attention : public AttentionFixture {};
 
 TEST_P(Attention, RaggedAndStrided) {
   for (int i = 0; i < (isCpu() ? 40 : 8) && !HasFailure(); ++i)
@@ -153,6 +36,19 @@ TEST_P(Attention, KeysAndValuesSharedByHeadsAndBatch) {
   for (Tensor *tensor : {&problem.k, &problem.v})
     tensor->view.strides[0] = tensor->view.strides[2] = 0;
   check(problem);
+}
+
+TEST_P(Attention, GroupedHeads) {
+  for (int64_t groups : {1, 2, 3})
+    check(Problem(type, {2, 6, 27, 21, 9, 16, groups}));
+}
+
+TEST_P(Attention, TwoBatchDimensions) {
+  for (std::vector<int> broadcast : {std::vector<int>{}, {0}, {1, 2, 3}}) {
+    Problem problem(type, {3, 2, 9, 21, 8, 5, /*groups=*/1, /*outer=*/2});
+    problem.addBias({.broadcast = broadcast}).fillRandom(-3, 3);
+    check(problem);
+  }
 }
 
 TEST_P(Attention, BiasWithAnyStrides) {

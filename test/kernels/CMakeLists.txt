@@ -1,10 +1,13 @@
 # `fuse-kernel-tests --device=cuda` runs the same tests on the other device.
 add_executable(fuse-kernel-tests
   ArgumentTest.cpp
+  AttentionFixture.cpp
   AttentionTest.cpp
   GemmTest.cpp
   LayerNormTest.cpp
   Main.cpp
+  MaskTest.cpp
+  SkippingTest.cpp
   Tensor.cpp)
 target_include_directories(fuse-kernel-tests PRIVATE ${PROJECT_SOURCE_DIR}/kernels)
 target_link_libraries(fuse-kernel-tests PRIVATE

@@ -73,6 +73,11 @@ double randomReal(double low, double high) {
   return low + (high - low) * std::ldexp(generator(), -32);
 }
 
+double roundTo(FuseElementType type, double value) {
+  Format format(type);
+  return format.decode(format.encode(value));
+}
+
 void forEachIndex(const Index &sizes,
                   const std::function<void(const Index &)> &body) {
   if (std::ranges::count(sizes, 0))
@@ -111,9 +116,13 @@ size_t Tensor::getOffset(const Index &index) const {
 }
 
 void Tensor::upload() {
-  Format format(view.type);
-  std::vector<char> bytes(values.size() * format.bytes);
+  std::vector<char> bytes(values.size() * kernels::getElementBytes(view.type));
   for (size_t i = 0; i < values.size(); ++i) {
+    if (view.type == FUSE_BOOL) {
+      bytes[i] = values[i] != 0;
+      continue;
+    }
+    Format format(view.type);
     uint32_t bits = format.encode(values[i]);
     values[i] = format.decode(bits);
     std::memcpy(&bytes[i * format.bytes], &bits, format.bytes);

@@ -39,6 +39,9 @@ std::string getTypeName(const testing::TestParamInfo<FuseElementType> &info);
 int64_t randomInt(int64_t low, int64_t high);
 double randomReal(double low, double high);
 
+/// Rounds to the nearest value of f32, f16 or bf16.
+double roundTo(FuseElementType type, double value);
+
 using Index = std::vector<int64_t>;
 
 void forEachIndex(const Index &sizes,
@@ -58,7 +61,8 @@ struct Expected {
 };
 
 /// A view with its memory on the device and a copy on the host. All of it,
-/// gaps included, starts as NaN, so that stray reads and writes show.
+/// gaps included, starts as NaN, so that stray reads and writes show. Booleans
+/// can only be inputs.
 class Tensor {
 public:
   Tensor(FuseElementType type, const Index &sizes, const Layout &layout = {});

@@ -130,6 +130,67 @@ TEST_F(Running, Attention) {
               ElementsAre(5, 0));
 }
 
+// With a scale of zero, a result is the mean of the values that it sees.
+TEST_F(Running, AttentionWithMaskSteps) {
+  uint32_t zero = constant(0), one = constant(1), two = constant(2);
+  uint32_t keys = symbol("keys");
+  auto asKeyVector = [&](View view) {
+    Shape sizes = {one, one, two, keys}, strides = {zero, zero, zero, one};
+    view.mutable_sizes()->Assign(sizes.begin(), sizes.end());
+    view.mutable_strides()->Assign(strides.begin(), strides.end());
+    return view;
+  };
+  // The arena must not give these two the same memory.
+  View value = buffer(Buffer::TEMPORARY, {keys});
+  View addend = buffer(Buffer::TEMPORARY, {keys});
+  View v = input("v", {one, keys, one, one});
+  call(Increment, {input("value", {keys}), value}, keys);
+  call(Increment, {input("addend", {keys}), addend}, keys);
+
+  plan::Attention &step = *addStep().mutable_attention();
+  *step.mutable_q() = weight({one, two, one, one}, {0, 0});
+  *step.mutable_k() = *step.mutable_v() = v;
+  *step.mutable_out() = output("out", {one, two, one, one});
+  plan::MaskStep &sum = *step.add_steps(), &padding = *step.add_steps();
+  *sum.mutable_value() = asKeyVector(value);
+  *sum.mutable_addend() = asKeyVector(addend);
+  *padding.mutable_condition() = asKeyVector(input("live", {keys}, FUSE_BOOL));
+  padding.set_negated(true);
+  plan::MaskStep &future = *step.add_steps();
+  future.set_first(combine(Size::ADD, keys, constant(-1)));
+  for (plan::MaskStep *fill : {&padding, &future}) {
+    fill->set_op(FUSE_MASK_FILL);
+    fill->set_constant(-INFINITY);
+  }
+
+  Program program = load();
+  Floats values = {2, 4, 8, 16, 32};
+  Floats first = {-INFINITY, -1, -1, -1, -1},
+         second = {-1, -INFINITY, -1, -1, -1};
+  auto attend = [&](const bool *live) {
+    return getValues(run(program, {asTensor(values, {1, 5, 1, 1}),
+                                   asTensor(first),
+                                   asTensor(second),
+                                   {FUSE_BOOL, {5}, live}})[0]);
+  };
+  bool all[] = {true, true, true, true, true};
+  bool some[] = {true, true, false, true, true};
+  EXPECT_THAT(attend(all), Pointwise(FloatNear(1e-5), Floats{12, 56.0 / 3}));
+  EXPECT_THAT(attend(some), ElementsAre(16, 24));
+
+  auto expectInvalid = [&](const char *message) {
+    expectError(FUSE_INVALID_ARGUMENT, message, [&] { load(); });
+  };
+  future.set_last(999);
+  expectInvalid("size 999 is out of range");
+  padding.set_round_to(13);
+  expectInvalid("element type 13 is out of range");
+  sum.set_op(9);
+  expectInvalid("mask op 9 is out of range");
+  sum.mutable_addend()->set_buffer(99);
+  expectInvalid("buffer 99 is out of range");
+}
+
 TEST_F(Running, LayerNorm) {
   uint32_t one = constant(1), two = constant(2);
   plan::LayerNorm &step = *addStep().mutable_layer_norm();

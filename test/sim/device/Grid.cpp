@@ -73,6 +73,13 @@ public:
       fault("deadlock", waits);
   }
 
+  uint64_t countMatrixProducts() const {
+    uint64_t count = 0;
+    for (const Warp &warp : warps)
+      count += warp.matrixProducts;
+    return count;
+  }
+
 private:
   /// Lets the warps at one complete barrier go on.
   bool releaseBarrier() {
@@ -105,8 +112,8 @@ private:
 
 } // namespace
 
-void runGrid(const Kernel &kernel, Extent grid, Extent block, void **arguments,
-             uint64_t dynamicSharedBytes) {
+uint64_t runGrid(const Kernel &kernel, Extent grid, Extent block,
+                 void **arguments, uint64_t dynamicSharedBytes) {
   Region parameters("the parameters", kernel.parameterBytes);
   for (auto [offset, bytes] : kernel.parameters)
     std::memcpy(parameters.access(offset, bytes, Access::Write), *arguments++,
@@ -121,6 +128,7 @@ void runGrid(const Kernel &kernel, Extent grid, Extent block, void **arguments,
       fault(cause.what(), "\n  in block ", index);
     }
   }
+  return runner.countMatrixProducts();
 }
 
 } // namespace fuse::sim

@@ -12,8 +12,9 @@ namespace fuse::sim {
 using Extent = std::array<uint32_t, 3>;
 
 /// Runs one block after another. `arguments` points to each parameter's bytes.
-void runGrid(const Kernel &kernel, Extent grid, Extent block, void **arguments,
-             uint64_t dynamicSharedBytes);
+/// Returns how many mma instructions the warps executed.
+uint64_t runGrid(const Kernel &kernel, Extent grid, Extent block,
+                 void **arguments, uint64_t dynamicSharedBytes);
 
 } // namespace fuse::sim
 

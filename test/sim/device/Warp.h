@@ -57,6 +57,8 @@ public:
   Lanes &operator[](Slot slot) { return registers[slot]; }
   /// The carry flag of each lane.
   std::array<bool, warpLanes> carry = {};
+  /// How many mma instructions it has executed, in all blocks.
+  uint64_t matrixProducts = 0;
 
   void jump(LaneMask lanes, LabelId label);
   void exit(LaneMask lanes);

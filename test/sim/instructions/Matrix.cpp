@@ -124,6 +124,7 @@ Handler decodeMma(Decoder &decoder) {
 
   return [=](Warp &warp, LaneMask lanes) {
     checkWholeWarp(lanes);
+    ++warp.matrixProducts;
     Operands operands;
     if (isTf32)
       gatherTf32(warp, a, b, operands);

@@ -105,8 +105,10 @@ static void launch(CUkern_st &handle, dim3 grid, dim3 block, void **arguments,
   if (kernel.sharedBytes + sharedBytes > std::min(limit, maxSharedBytes))
     fault("too much shared memory: ", kernel.sharedBytes + sharedBytes,
           " bytes");
-  runGrid(kernel, {grid.x, grid.y, grid.z}, {block.x, block.y, block.z},
-          arguments, sharedBytes);
+  if (uint64_t products =
+          runGrid(kernel, {grid.x, grid.y, grid.z}, {block.x, block.y, block.z},
+                  arguments, sharedBytes))
+    trace("mma " + std::to_string(products));
 }
 
 cudaError_t cudaLaunchKernel(const void *function, dim3 grid, dim3 block,
