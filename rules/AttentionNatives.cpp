@@ -91,6 +91,9 @@ static Attribute getScoreDims(Value q, Value k) {
 }
 
 bool fuse::shouldHaveTaken(const drr::Rule &rule, Operation *op) {
+  if (auto apply = dyn_cast<ApplyMaskOp>(op))
+    return !apply.getScores().getDefiningOp<MatmulOp>() &&
+           StringRef(rule.name).ends_with("Step");
   auto softmax = dyn_cast<SoftmaxOp>(op);
   return softmax && (softmax.getX().getDefiningOp<ApplyMaskOp>()
                          ? StringRef(rule.name).ends_with("Attention")
@@ -112,8 +115,10 @@ void fuse::addAttentionNatives(drr::NativeRegistry &natives) {
   natives.add("has_named_sizes", [](Value x) {
     return isTensor(x) && !llvm::is_contained(getShape(x), Dim::unknown());
   });
-  natives.add("heads", [](Datum::List batch) {
-    return batch.empty() ? SmallVector<Datum>{Datum::of<int64_t>(1)}
-                         : SmallVector<Datum>(batch);
+  natives.add("with_rank", [](Datum::List shape, int64_t rank) {
+    SmallVector<Datum> raised(std::max<int64_t>(rank - std::ssize(shape), 0),
+                              Datum::of<int64_t>(1));
+    llvm::append_range(raised, shape);
+    return raised;
   });
 }

@@ -132,10 +132,6 @@ Values fuse::lowerAttention(LocBuilder &b, FlashAttnOp op) {
   if (!limit.isAtLeast(getShape(op.getQ()).back()) ||
       !limit.isAtLeast(getShape(op.getV()).back()))
     return {};
-  // TODO: Remove once the kernels take steps and groups.
-  if (op.getAttnMask() || getRank(op) > 4 ||
-      getShape(op).end()[-2] != getShape(op.getK()).end()[-2])
-    return {};
   StepBuilder steps(b, op);
   for (MaskStepOp step : getSteps(op.getAttnMask()))
     if (!steps.add(step))

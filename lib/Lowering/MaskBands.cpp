@@ -105,6 +105,26 @@ static SmallVector<MaskStepOp> split(LocBuilder &b, MaskStepOp step,
   return steps;
 }
 
+/// A step whose operand is chosen by a mask, as in `where(live, bias, -inf)`,
+/// becomes one for each choice. The dense bias then stays apart from the mask.
+static SmallVector<MaskStepOp> splitChoice(LocBuilder &b, MaskStepOp step,
+                                           ArrayRef<Dim> scores, size_t room) {
+  auto choice = step.getValue().getDefiningOp<WhereOp>();
+  if (!choice || step.getCondition() || step.getAddend() || room < 2 ||
+      MaskExpr::analyze(choice, scores) ||
+      !MaskExpr::analyze(choice.getCondition(), scores))
+    return split(b, step, scores, room);
+  SmallVector<MaskStepOp> steps;
+  for (bool isSecond : {false, true}) {
+    auto side = cast<MaskStepOp>(b.clone(*step));
+    side.getValueMutable().assign(isSecond ? choice.getY() : choice.getX());
+    side.getConditionMutable().assign(choice.getCondition());
+    side.setNegated(isSecond);
+    steps.append(split(b, side, scores, room / 2));
+  }
+  return steps;
+}
+
 static void splitMask(FlashAttnOp op) {
   LocBuilder b(op.getLoc(), op);
   Value mask = op.getAttnMask();
@@ -121,7 +141,8 @@ static void splitMask(FlashAttnOp op) {
     size_t numOthers = parts.size() + steps.size() - index - 1;
     if (step.getValue() && !step.getFirstAttr() && !step.getLastAttr() &&
         scores.end()[-2] == numQueries && numOthers < FUSE_MAX_MASK_STEPS)
-      parts.append(split(b, step, scores, FUSE_MAX_MASK_STEPS - numOthers));
+      parts.append(
+          splitChoice(b, step, scores, FUSE_MAX_MASK_STEPS - numOthers));
     else
       parts.push_back(cast<MaskStepOp>(b.clone(*step)));
   }

@@ -92,9 +92,14 @@ struct RulePass : PassWrapper<RulePass<WithLibrary>, OperationPass<>> {
     if (dryRun)
       for (auto [rule, loc] : firings)
         emitter.emitMatch(*rule, loc);
-    // One op of a built-in rule, such as any reshape, is no news to a user.
+    // A few ops of a built-in rule, such as two reshapes, are no news to a
+    // user.
     auto isNear = [&](const drr::Rule &rule, unsigned numFound) {
-      return numFound > 1 || !rules->isBuiltIn(rule);
+      unsigned numOps =
+          llvm::count_if(rule.source, [](const drr::Statement &statement) {
+            return !statement.op.empty();
+          });
+      return !rules->isBuiltIn(rule) || numFound >= std::clamp(numOps, 2U, 5U);
     };
     auto isExpected = [&](const drr::Rule &rule, Operation *op) {
       return rules->isBuiltIn(rule) && shouldHaveTaken(rule, op);
