@@ -42,6 +42,27 @@ static Values splitConcat(LocBuilder &b, ConcatOp op) {
   return {ConcatOp::create(b, parts, op.getAxis())};
 }
 
+/// Exporters spell `x[..., 1, :]` as a gather. As a slice it needs no copy.
+static Values sliceAtIndex(LocBuilder &b, GatherOp op) {
+  auto full = op.getIndex().getDefiningOp<FullOp>();
+  if (!full || getNumElements(getShape(op.getIndex())) != 1)
+    return {};
+  Shape shape = getShape(op.getX()), starts(shape.size(), 0);
+  int64_t axis = normalizeAxis(op.getAxis(), std::ssize(shape));
+  int64_t index = cast<IntegerAttr>(full.getElement()).getInt();
+  starts[axis] = index < 0 ? shape[axis] + index : index;
+  // Any other index keeps its check.
+  if (!shape[axis].getConstant() || !starts[axis].isAtLeast(0) ||
+      !shape[axis].isAtLeast(starts[axis] + 1))
+    return {};
+  shape[axis] = 1;
+  Value slice =
+      SliceOp::create(b, getTensorType(shape, getElementType(op)), op.getX(),
+                      DimsAttr::get(b.getContext(), starts),
+                      SmallVector<int64_t>(shape.size(), 1));
+  return {reshape(b, slice, getShape(op.getType()))};
+}
+
 static Values decomposeSoftmax(LocBuilder &b, SoftmaxOp op) {
   int64_t axis = op.getAxis();
   Value max = MaxOp::create(b, op.getX(), ArrayRef(axis), /*keepdim=*/true);
@@ -153,6 +174,7 @@ Values fuse::decompose(LocBuilder &b, Operation *op) {
     return widen(b, op);
   return TypeSwitch<Operation *, Values>(op)
       .Case([&](ConcatOp concat) { return splitConcat(b, concat); })
+      .Case([&](GatherOp gather) { return sliceAtIndex(b, gather); })
       .Case([&](SoftmaxOp softmax) { return decomposeSoftmax(b, softmax); })
       .Case<LayerNormOp, RmsNormOp>(
           [&](auto norm) { return decomposeNorm(b, norm); })

@@ -24,7 +24,7 @@ namespace {
 class RotaryBody {
 public:
   RotaryBody(LocBuilder &b, RotaryOp op, int64_t block);
-  Value build(Value own);
+  Value build(Value own, Value sin, Value cos);
 
 private:
   Value select(Value condition, Value x, Value y) {
@@ -63,7 +63,7 @@ Value RotaryBody::read(Value tensor, Value column) {
   return toComputeType(b, tensor::ExtractOp::create(b, tensor, at));
 }
 
-Value RotaryBody::build(Value own) {
+Value RotaryBody::build(Value own, Value sin, Value cos) {
   int64_t rotated = op.getRotaryDim(), half = rotated / 2;
   // Columns that pass through read the first block, and drop what they compute.
   Value isRotated = isBelow(start, rotated);
@@ -73,7 +73,6 @@ Value RotaryBody::build(Value own) {
     Value one = buildSize(b, 1);
     leads = isBelow(AndIOp::create(b, offset, one), 1);
     partner = XOrIOp::create(b, column, one);
-    pair = ShRUIOp::create(b, column, one);
   } else {
     leads = isBelow(first, half);
     Value back = buildSize(b, -half);
@@ -87,8 +86,20 @@ Value RotaryBody::build(Value own) {
   Value other = read(op.getX(), partner);
   other = select(leads, NegFOp::create(b, other), other);
   Value turned =
-      AddFOp::create(b, scale(own, op.getCos()), scale(other, op.getSin()));
+      AddFOp::create(b, scale(own, cos), scale(other, sin));
   return select(isRotated, turned, own);
+}
+
+/// Gives both neighbours their own column, so that the table is read in order.
+static Value spreadTable(LocBuilder &b, RotaryOp op, Value table) {
+  Shape shape = getShape(table), pairs = shape;
+  if (!op.getUseNeoxRotaryStyle() || shape.back() == op.getRotaryDim())
+    return table;
+  pairs.push_back(1);
+  table = reshapeView(b, table, pairs);
+  pairs.back() = 2;
+  shape.back() = op.getRotaryDim();
+  return reshapeView(b, expandView(b, table, pairs), shape);
 }
 
 Values fuse::lowerRotary(LocBuilder &b, Operation *op) {
@@ -103,8 +114,10 @@ Values fuse::lowerRotary(LocBuilder &b, Operation *op) {
   blocked.back() = width / block;
   blocked.push_back(block);
   Value x = reshapeView(b, rotary.getX(), blocked);
+  Value sin = spreadTable(b, rotary, rotary.getSin());
+  Value cos = spreadTable(b, rotary, rotary.getCos());
   Value out = buildMap(b, x.getType(), x, [&](ValueRange in) {
-    return RotaryBody(b, rotary, block).build(in[0]);
+    return RotaryBody(b, rotary, block).build(in[0], sin, cos);
   });
   return {reshapeView(b, out, shape)};
 }

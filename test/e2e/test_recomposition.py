@@ -231,7 +231,7 @@ def heads(g, size, dtype=None):
 
 
 @pytest.mark.parametrize("spelling", ROTARY)
-@pytest.mark.parametrize(("size", "rotated"), [(40, 40), (40, 12), (7, 2)])
+@pytest.mark.parametrize(("size", "rotated"), [(40, 40), (40, 12), (7, 4)])
 def test_rotary(fuse, rng, spelling, size, rotated):
     g = Graph()
     x = heads(g, size)
