@@ -56,22 +56,6 @@ static bool isWeight(Value x) {
   return true;
 }
 
-/// How many tensors were concatenated into `x`, which may be transposed since.
-static int64_t countParts(Value x) {
-  constexpr size_t maxValues = 1024;
-  SmallVector<Value> values{x};
-  int64_t parts = 0;
-  for (size_t next = 0; next < values.size(); ++next) {
-    Operation *op = values[next].getDefiningOp();
-    if (isa_and_present<pd::ConcatOp, pd::TransposeOp>(op) &&
-        values.size() < maxValues)
-      llvm::append_range(values, op->getOperands());
-    else
-      ++parts;
-  }
-  return parts;
-}
-
 /// Exporters repeat small computations, such as a cast or `x - mean(x)`.
 static bool isSameValue(Value x, Value y, int depth) {
   if (x == y)
@@ -109,7 +93,9 @@ static Attribute getColumnStarts(Value x, int64_t column) {
 drr::NativeRegistry fuse::getLibraryNatives() {
   drr::NativeRegistry natives;
   natives.add("is_weight", isWeight);
-  natives.add("count_parts", countParts);
+  natives.add("has_uses_up_to", [](Value x, int64_t count) {
+    return count >= 0 && !llvm::hasNItemsOrMore(x.getUses(), count + 1);
+  });
   natives.add("same_value",
               [](Value x, Value y) { return isSameValue(x, y, /*depth=*/4); });
   natives.add("column_starts", getColumnStarts);

@@ -62,13 +62,14 @@ def test_computed_weights_stay_apart(fuse, rng):
     check(fuse, rng, g, gemms=3)
 
 
-def test_many_layers_read_one_input(fuse, rng):
+@pytest.mark.parametrize(("layers", "gemms"), [(30, 1), (200, 200)])
+def test_many_layers_read_one_input(fuse, rng, layers, gemms):
     """As in a decoder, each is needed only after the one before."""
     g, x = start()
     state = x
-    for _ in range(64):
+    for _ in range(layers):
         state = g.Tanh(g.Add(g.Mul(state, 0.5), project(g, rng, x, DEPTH, biased=True)))
-    check(fuse, rng, g.output(state), gemms=4)
+    check(fuse, rng, g.output(state), gemms)
 
 
 def test_flattened_layers(fuse, rng):
