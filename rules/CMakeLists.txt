@@ -1,6 +1,6 @@
 # Phases run in the order in which these files first name them.
 set(rule_files normalize.drr dropout.drr activations.drr norms.drr rotary.drr
-    masks.drr attention.drr gemm.drr packing.drr blocks.drr
+    masks.drr attention.drr gemm.drr packing.drr sequence_first.drr blocks.drr
     residual.drr projections.drr)
 
 set(entries "")

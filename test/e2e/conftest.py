@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("blocks", "harness")
 
 from harness import Fuse  # noqa: E402
 
