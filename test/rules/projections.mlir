@@ -34,6 +34,17 @@ func.func @flattened_heads(%x: !heads, %w: !w) -> !x {
   return %2 : !x
 }
 
+// CHECK-LABEL: @leading_ones(
+// CHECK-DAG: %[[W:.*]] = pd.reshape {{.*}} -> tensor<8x8xf32>
+// CHECK-DAG: %[[BIAS:.*]] = pd.reshape %arg1 {{.*}} -> tensor<8xf32>
+// CHECK: pd.fused_gemm_epilogue %arg0, %[[W]], %[[BIAS]]
+func.func @leading_ones(%x: !x, %bias: tensor<1x1x8xf32>) -> !x {
+  %w = pd.parameter "w" : tensor<1x8x8xf32>
+  %0 = pd.matmul %x, %w : (!x, tensor<1x8x8xf32>) -> !x
+  %1 = pd.add %0, %bias : (!x, tensor<1x1x8xf32>) -> !x
+  return %1 : !x
+}
+
 // The sum runs over the flattened rows.
 // CHECK-LABEL: @flattened_and_transposed(
 // CHECK-NEXT: %[[X:.*]] = pd.reshape %arg0
