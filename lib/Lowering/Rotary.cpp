@@ -71,7 +71,7 @@ Value RotaryBody::build(Value own, Value sin, Value cos) {
   Value column = add(first, offset), leads, partner, pair;
   if (op.getUseNeoxRotaryStyle()) {
     Value one = buildSize(b, 1);
-    leads = isBelow(AndIOp::create(b, offset, one), 1);
+    leads = isBelow(AndIOp::create(b, column, one), 1);
     partner = XOrIOp::create(b, column, one);
   } else {
     leads = isBelow(first, half);
@@ -85,8 +85,7 @@ Value RotaryBody::build(Value own, Value sin, Value cos) {
   };
   Value other = read(op.getX(), partner);
   other = select(leads, NegFOp::create(b, other), other);
-  Value turned =
-      AddFOp::create(b, scale(own, cos), scale(other, sin));
+  Value turned = AddFOp::create(b, scale(own, cos), scale(other, sin));
   return select(isRotated, turned, own);
 }
 

@@ -35,7 +35,8 @@ LAYERS = {
     "odd widths": [(5, True, True), (1, True, True), (12, True, True)],
     "keys without bias": [(16, True, False), (16, False, False), (16, True, False)],
     "mixed layouts": [(16, False, True), (16, False, False), (16, False, True)],
-    "every kind": [(16, biased, turned) for biased in (False, True) for turned in (False, True)] * 2,
+    "every kind": [(16, biased, turned) for biased in (False, True) for turned in (False, True)]
+    * 2,
 }
 
 
