@@ -23,6 +23,11 @@ struct AttentionProblem {
       addStep(args.steps[i]);
   }
 
+  /// Skipping needs a pass over K and V, which a few queries do not repay.
+  bool isWorthSkipping() const {
+    return mask.size && queries * (heads / groups) >= 16;
+  }
+
   FuseView q, k, v, out;
   /// `batches` is the product of both batch dimensions.
   int64_t batches, queries, keys, heads, groups, headSize, valueSize;

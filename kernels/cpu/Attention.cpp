@@ -187,7 +187,7 @@ private:
     }
   }
 
-  void loadGroup() {
+  HWY_NOINLINE void loadGroup() {
     Rows staged = queries;
     static_assert(lanes <= blockQueries);
     for (int64_t key = 0; key < keys; key += lanes) {
@@ -201,7 +201,7 @@ private:
     groupBounds.reset();
   }
 
-  GroupBounds measureGroup() const {
+  HWY_NOINLINE GroupBounds measureGroup() const {
     // Only the last panel has columns that loadGroup leaves unwritten.
     int64_t end = roundUp(keys, lanes), panelsEnd = roundUp(keys, tileColumns);
     for (int64_t i = 0; i < queryStride && end < panelsEnd; ++i)
@@ -232,12 +232,13 @@ private:
                      problem.headSize, /*accumulate=*/false, problem.scale},
                     rows, ceilDivide(width, lanes));
     }
-    tiles.applySteps(run, scores);
 
     float *maxima = blocks.maxima, *oldMaxima = blocks.oldMaxima;
     std::copy_n(maxima, rows, oldMaxima);
-    for (int64_t row = 0; row < rows; ++row)
-      maxima[row] = std::max(maxima[row], padAndGetMaximum(scores[row], count));
+    if (!tiles.applySteps(run, scores, maxima))
+      for (int64_t row = 0; row < rows; ++row)
+        maxima[row] =
+            std::max(maxima[row], padAndGetMaximum(scores[row], count));
     for (int64_t row = 0; row < rows; ++row) {
       if (isFirst)
         prefetchNextHead(run.firstQuery + row);
@@ -260,18 +261,21 @@ private:
 
   /// A head's rows are short and far apart, which the CPU does not foresee.
   HWY_INLINE void prefetchNextHead(int64_t row) const {
-    auto prefetch = [&](const FuseView &view, HeadIndex index) {
-      const std::byte *data = getRow(view, index, row);
-      int64_t bytes = view.sizes[4] * getElementBytes(type);
-      for (int64_t i = 0; i < bytes; i += cacheLineBytes)
-        __builtin_prefetch(data + i, /*rw=*/0, /*locality=*/2);
-    };
-    prefetch(problem.q, nextHead);
-    prefetch(problem.out, nextHead);
+    prefetchRow(problem.q, nextHead, row);
+    prefetchRow(problem.out, nextHead, row);
     if (row < keys) {
-      prefetch(problem.k, nextGroup);
-      prefetch(problem.v, nextGroup);
+      prefetchRow(problem.k, nextGroup, row);
+      prefetchRow(problem.v, nextGroup, row);
     }
+  }
+
+  /// Unless it is inlined, GCC drops a function that only prefetches.
+  HWY_INLINE void prefetchRow(const FuseView &view, HeadIndex index,
+                              int64_t row) const {
+    const std::byte *data = getRow(view, index, row);
+    int64_t bytes = view.sizes[4] * getElementBytes(type);
+    for (int64_t i = 0; i < bytes; i += cacheLineBytes)
+      __builtin_prefetch(data + i, /*rw=*/0, /*locality=*/2);
   }
 
   /// The padding is -inf, which hides the keys past the end.

@@ -41,24 +41,35 @@ const float *readRow(const FuseView &view, int64_t row, float *buffer) {
   return buffer;
 }
 
+/// The means of the deviations from `center`, and of their squares.
+HWY_INLINE std::pair<float, float> getMoments(const float *x, int64_t count,
+                                              float center) {
+  // One f32 sum over a long row would drift.
+  constexpr int64_t part = 64 * lanes;
+  double first = 0, second = 0;
+  for (int64_t start = 0; start < count; start += part) {
+    Total deviations{Zero(floats)}, squares{Zero(floats)};
+    forEachVector(
+        std::min(part, count - start), [&](auto tag, int64_t i) HWY_ATTR {
+          auto deviation = Sub(LoadU(tag, x + start + i), Set(tag, center));
+          deviations.add(deviation);
+          squares.add(Mul(deviation, deviation));
+        });
+    first += deviations.get();
+    second += squares.get();
+  }
+  return {first / count, second / count};
+}
+
 void normalizeRow(const float *x, const float *scale, const float *shift,
                   float *out, int64_t count, float epsilon, bool rms) {
-  Total sum{Zero(floats)};
-  if (!rms)
-    forEachVector(count, [&](auto tag, int64_t i)
-                             HWY_ATTR { sum.add(LoadU(tag, x + i)); });
-  float roughMean = sum.get() / count;
+  float roughMean = rms ? 0 : getMoments(x, count, 0).first;
 
   // A large mean has lost digits that matter next to a small spread. The mean
   // of the deviations recovers them.
-  Total deviations{Zero(floats)}, squares{Zero(floats)};
-  forEachVector(count, [&](auto tag, int64_t i) HWY_ATTR {
-    auto deviation = Sub(LoadU(tag, x + i), Set(tag, roughMean));
-    deviations.add(deviation);
-    squares.add(Mul(deviation, deviation));
-  });
-  float correction = rms ? 0 : deviations.get() / count;
-  float variance = squares.get() / count - correction * correction;
+  auto [meanDeviation, meanSquare] = getMoments(x, count, roughMean);
+  float correction = rms ? 0 : meanDeviation;
+  float variance = meanSquare - correction * correction;
   float factor = 1 / std::sqrt(std::max(variance, 0.0f) + epsilon);
 
   forEachVector(count, [=](auto tag, int64_t i) HWY_ATTR {

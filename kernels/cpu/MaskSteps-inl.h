@@ -78,6 +78,8 @@ HWY_INLINE Interval getRange(const ScoreView &view, const ScoreRegion &region) {
   for (int64_t row = 0; row < (view.queryStride ? region.queries : 1); ++row) {
     const float *values = reader.read(row);
     for (int64_t i = 0; i < region.keys; i += lanes) {
+      // A later tile of this row comes soon.
+      __builtin_prefetch(values + i + 4 * lanes);
       Vector value = LoadU(floats, values + i);
       low = Min(low, value);
       high = Max(high, value);
@@ -123,8 +125,11 @@ HWY_INLINE Vector applyToLanes(FuseMaskOp op, Vector score, Vector operand) {
 }
 
 /// Applies a step to a region, whose rows of `scores` are padded to vectors.
-HWY_NOINLINE inline void applyStep(const MaskStep &step, Coverage coverage,
-                                   const ScoreRegion &region, Rows scores) {
+/// The commonest step also raises `maxima`, if given, to each row's maximum,
+/// which saves a pass. Returns whether it did.
+HWY_NOINLINE inline bool applyStep(const MaskStep &step, Coverage coverage,
+                                   const ScoreRegion &region, Rows scores,
+                                   float *maxima) {
   ScoreView constant = {&step.constant, FUSE_F32};
   RegionReader values(step.value.data ? step.value : constant, region);
   RegionReader addends(step.addend, region), conditions(step.condition, region);
@@ -135,6 +140,7 @@ HWY_NOINLINE inline void applyStep(const MaskStep &step, Coverage coverage,
   bool roundsValue = step.value.data && roundTo != FUSE_F32;
   bool keepsAtZero = step.isAdditive() && roundTo != FUSE_F32;
   int64_t keys = region.keys;
+  bool raisesMaxima = maxima && isPlainSum && keys % lanes == 0;
 
   for (int64_t row = 0; row < region.queries; ++row) {
     float *score = scores[row];
@@ -145,8 +151,15 @@ HWY_NOINLINE inline void applyStep(const MaskStep &step, Coverage coverage,
       return addend ? Add(operand, LoadU(floats, addend + i)) : operand;
     };
     if (isPlainSum) {
-      for (int64_t i = 0; i < keys; i += lanes)
-        Store(Add(Load(floats, score + i), loadOperand(i)), floats, score + i);
+      Vector maximum = Set(floats, -INFINITY);
+      for (int64_t i = 0; i < keys; i += lanes) {
+        Vector sum = Add(Load(floats, score + i), loadOperand(i));
+        Store(sum, floats, score + i);
+        maximum = Max(maximum, sum);
+      }
+      if (raisesMaxima)
+        maxima[row] =
+            std::max(maxima[row], GetLane(MaxOfLanes(floats, maximum)));
       continue;
     }
 
@@ -173,6 +186,7 @@ HWY_NOINLINE inline void applyStep(const MaskStep &step, Coverage coverage,
       Store(result, floats, score + i);
     }
   }
+  return raisesMaxima;
 }
 
 } // namespace fuse::kernels::cpu::HWY_NAMESPACE

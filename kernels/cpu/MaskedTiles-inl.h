@@ -21,13 +21,21 @@ class MaskedTiles {
 public:
   explicit MaskedTiles(const AttentionProblem &problem)
       : mask(problem.mask), keys(problem.keys),
-        // With few queries, looking at a small tile costs more than it saves.
-        tileKeys(mask.size && problem.queries >= tileRows ? 32 : blockKeys),
+        maySkip(problem.isWorthSkipping()), tileKeys(maySkip ? 32 : blockKeys),
         count(ceilDivide(keys, tileKeys)), effects(count * mask.size),
-        levels(count) {}
+        levels(count) {
+    for (const MaskStep &step : std::span(mask.steps, mask.size))
+      dependsOnQuery |= step.first > -problem.queries || step.last < keys ||
+                        step.value.queryStride || step.addend.queryStride ||
+                        step.condition.queryStride;
+  }
 
-  void survey(HeadIndex head, int64_t firstQuery, int64_t queries) {
+  HWY_NOINLINE void survey(HeadIndex head, int64_t firstQuery,
+                           int64_t queries) {
+    bool isKnown = !dependsOnQuery && block.queries && head == block.head;
     block = {head, firstQuery, queries};
+    if (isKnown)
+      return;
     topLevel = -INFINITY;
     for (int64_t tile = 0; tile < count; ++tile) {
       ScoreRegion region = getRegion(tile, tile + 1);
@@ -42,7 +50,7 @@ public:
   }
 
   bool looksHidden(int64_t tile) const {
-    return isNegligible(levels[tile], topLevel);
+    return maySkip && isNegligible(levels[tile], topLevel);
   }
 
   /// Bounds a tile's scores, given a bound on its scaled products.
@@ -69,7 +77,9 @@ public:
   }
 
   /// Applies the steps to the scaled products of a run, where they do anything.
-  void applySteps(const ScoreRegion &run, Rows scores) const {
+  /// Returns whether that has also raised `maxima` to each row's maximum.
+  bool applySteps(const ScoreRegion &run, Rows scores, float *maxima) const {
+    bool hasMaxima = false;
     int64_t begin = run.firstKey / tileKeys;
     int64_t limit = begin + ceilDivide(run.keys, tileKeys);
     for (int i = 0; i < mask.size; ++i) {
@@ -79,11 +89,15 @@ public:
       for (int64_t first = begin, end = begin; first < limit; first = end) {
         while (end < limit && getCoverage(end) == getCoverage(first))
           ++end;
+        bool isFinal = i + 1 == mask.size && first == begin && end == limit;
         if (getCoverage(first) != Coverage::None)
-          applyStep(mask.steps[i], getCoverage(first), getRegion(first, end),
-                    scores.from(0, (first - begin) * tileKeys));
+          hasMaxima = applyStep(mask.steps[i], getCoverage(first),
+                                getRegion(first, end),
+                                scores.from(0, (first - begin) * tileKeys),
+                                isFinal ? maxima : nullptr);
       }
     }
+    return hasMaxima;
   }
 
 private:
@@ -95,7 +109,10 @@ private:
   }
 
   const Mask &mask;
-  const int64_t keys, tileKeys, count;
+  const int64_t keys;
+  const bool maySkip;
+  const int64_t tileKeys, count;
+  bool dependsOnQuery = false;
   ScoreRegion block = {};
   /// Indexed by tile, then by step.
   std::vector<StepEffect> effects;

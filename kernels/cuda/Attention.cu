@@ -202,8 +202,7 @@ Magnitudes measureMagnitudes(const AttentionProblem &problem, int tileKeys,
   int64_t chunks =
       std::min<int64_t>(ceilDiv(problem.keys, chunkKeys), warpLanes);
   int64_t blocks = problem.batches * problem.groups * chunks;
-  if (problem.mask.size == 0 || problem.keys <= tileKeys ||
-      problem.queries * (problem.heads / problem.groups) < warpRows ||
+  if (!problem.isWorthSkipping() || problem.keys <= tileKeys ||
       blocks * sizeof(Magnitudes::Chunk) > workspace.size())
     return {};
   Magnitudes result = {reinterpret_cast<Magnitudes::Chunk *>(workspace.data()),

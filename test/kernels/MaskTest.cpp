@@ -141,6 +141,20 @@ TEST_P(Mask, SlidingWindowOverManyKeys) {
   check(problem);
 }
 
+// Rows of whole vectors take a shorter path on the CPU.
+TEST_P(Mask, LargeSumsOverWholeTiles) {
+  for (int64_t keys : {64, 288}) {
+    Problem problem(type, {1, 2, 30, keys, 8, 8});
+    problem.makeProductsExact();
+    problem.addBias().fillRandom(900, 904);
+    check(problem);
+    problem.addStep(FUSE_MASK_ADD)
+        .value.emplace(problem.makeScores(FUSE_F32, {.broadcast = {2}}))
+        .fillRandom(-604, -600);
+    check(problem);
+  }
+}
+
 TEST_P(Mask, SoftCapping) {
   for (float scale : {0.5f, 40.0f, NAN}) {
     Problem problem(type, {1, 2, 30, 150, 8, 8});
