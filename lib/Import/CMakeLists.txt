@@ -14,14 +14,23 @@ target_link_libraries(FuseOnnxProto PUBLIC protobuf::libprotobuf-lite)
 add_library(FuseImport STATIC
   Fold.cpp
   GraphBuilder.cpp
+  NodeConverter.cpp
   Npy.cpp
+  OnnxAttentionOps.cpp
+  OnnxControlFlow.cpp
   OnnxEinsum.cpp
+  OnnxElementwiseOps.cpp
   OnnxFile.cpp
   OnnxImporter.cpp
+  OnnxIndexOps.cpp
   OnnxMathOps.cpp
   OnnxNode.cpp
+  OnnxNormOps.cpp
+  OnnxOpaqueOps.cpp
   OnnxShapeOps.cpp
   OnnxWindowOps.cpp
+  Patterns.cpp
+  RegularIndices.cpp
   Weights.cpp)
 target_include_directories(FuseImport PUBLIC include)
 target_link_libraries(FuseImport PUBLIC FuseDialect FuseKernels PRIVATE FuseOnnxProto)

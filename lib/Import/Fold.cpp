@@ -7,6 +7,8 @@
 #include "mlir/IR/Matchers.h"
 #include "llvm/ADT/TypeSwitch.h"
 
+#include <numeric>
+
 using namespace mlir;
 using namespace fuse;
 using namespace fuse::pd;
@@ -30,7 +32,7 @@ static ArrayRef<int64_t> getSizes(Value value) {
 }
 
 std::optional<Shape> fuse::getKnownElements(Value value) {
-  if (!isFoldable(value))
+  if (!value || !isFoldable(value))
     return std::nullopt;
   if (auto sizes = value.getDefiningOp<SizesOp>())
     return sizes.getValues().getValues();
@@ -74,6 +76,19 @@ static Dim divideTowardsZero(const Dim &lhs, const Dim &rhs) {
   return isFloor && rhs.isAtLeast(1) ? Dim::floorDiv(lhs, rhs) : Dim::unknown();
 }
 
+static Dim remainder(const Dim &lhs, const Dim &rhs) {
+  bool isNonZero = rhs.isAtLeast(1) || (rhs.getConstant() && rhs != 0);
+  return isNonZero ? lhs - rhs * Dim::floorDiv(lhs, rhs) : Dim::unknown();
+}
+
+static Dim raise(const Dim &base, const Dim &exponent) {
+  constexpr uint64_t overflows = 64;
+  std::optional<uint64_t> count = exponent.getConstant();
+  if (!count || *count >= overflows)
+    return Dim::unknown();
+  return getNumElements(Shape(*count, base));
+}
+
 namespace {
 /// Computes the elements of one op's result, or `unknown` where it cannot.
 class Evaluator {
@@ -89,6 +104,8 @@ private:
   Dim evaluateGather(GatherOp gather, Index index) const;
   Dim evaluateConcat(ConcatOp concat, Index index) const;
   Dim evaluateSlice(SliceOp slice, Index index) const;
+  /// Only a reduction to one element.
+  Dim reduce(function_ref<Dim(const Dim &, const Dim &)> combine) const;
 
   Operation *op;
   ArrayRef<Shape> operands;
@@ -135,6 +152,14 @@ Dim Evaluator::evaluateSlice(SliceOp slice, Index index) const {
   return read(0, index);
 }
 
+Dim Evaluator::reduce(
+    function_ref<Dim(const Dim &, const Dim &)> combine) const {
+  const Shape &all = operands[0];
+  if (all.empty() || computeProduct(getSizes(op->getResult(0))) != 1)
+    return Dim::unknown();
+  return std::accumulate(all.begin() + 1, all.end(), all.front(), combine);
+}
+
 Dim Evaluator::evaluate(int64_t position) const {
   Value result = op->getResult(0);
   Index index = delinearize(position, computeStrides(getSizes(result)));
@@ -158,6 +183,12 @@ Dim Evaluator::evaluate(int64_t position) const {
       .Case([&](SubtractOp) { return at(0) - at(1); })
       .Case<MultiplyOp, LogicalAndOp>([&](auto) { return at(0) * at(1); })
       .Case([&](DivideOp) { return divideTowardsZero(at(0), at(1)); })
+      .Case([&](RemainderOp) { return remainder(at(0), at(1)); })
+      .Case([&](PowOp) { return raise(at(0), at(1)); })
+      .Case([&](SumOp) { return reduce(std::plus<>()); })
+      .Case([&](ProdOp) { return reduce(std::multiplies<>()); })
+      .Case([&](MinOp) { return reduce(Dim::min); })
+      .Case([&](MaxOp) { return reduce(Dim::max); })
       .Case([&](MinimumOp) { return Dim::min(at(0), at(1)); })
       .Case<MaximumOp, LogicalOrOp>(
           [&](auto) { return Dim::max(at(0), at(1)); })
@@ -230,13 +261,28 @@ std::optional<double> fuse::foldFloat(Operation *op) {
     in.push_back(*known);
   }
   // For these ops, rounding a double result again gives the narrower type's
-  // own.
+  // own, or for a power one that is at least as accurate.
   return TypeSwitch<Operation *, std::optional<double>>(op)
       .Case<CastOp, ReshapeOp, ExpandOp>([&](auto) { return in[0]; })
+      .Case([&](CeilOp) { return std::ceil(in[0]); })
+      .Case([&](FloorOp) { return std::floor(in[0]); })
+      .Case([&](AbsOp) { return std::abs(in[0]); })
+      .Case([&](PowOp) { return std::pow(in[0], in[1]); })
       .Case([&](SqrtOp) { return std::sqrt(in[0]); })
       .Case([&](AddOp) { return in[0] + in[1]; })
       .Case([&](SubtractOp) { return in[0] - in[1]; })
       .Case([&](MultiplyOp) { return in[0] * in[1]; })
       .Case([&](DivideOp) { return in[0] / in[1]; })
       .Default(std::nullopt);
+}
+
+void fuse::forEachSymbol(const Dim &size, function_ref<void(StringRef)> visit) {
+  for (const Dim::Term &term : size.getTerms()) {
+    for (const auto &atom : term.factors) {
+      if (atom->kind == DimAtom::Kind::Symbol)
+        visit(atom->name);
+      forEachSymbol(atom->lhs, visit);
+      forEachSymbol(atom->rhs, visit);
+    }
+  }
 }

@@ -24,6 +24,10 @@ std::optional<double> getKnownFloat(mlir::Value value);
 std::optional<pd::Shape> foldElements(mlir::Operation *op);
 std::optional<double> foldFloat(mlir::Operation *op);
 
+/// Visits each occurrence of a symbol, inside opaque terms too.
+void forEachSymbol(const pd::Dim &size,
+                   llvm::function_ref<void(llvm::StringRef)> visit);
+
 } // namespace fuse
 
 #endif // FUSE_IMPORT_FOLD_H

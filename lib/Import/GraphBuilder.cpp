@@ -3,6 +3,7 @@
 #include "GraphBuilder.h"
 
 #include "Fold.h"
+#include "Patterns.h"
 #include "mlir/IR/Verifier.h"
 
 using namespace mlir;
@@ -18,6 +19,11 @@ Value GraphBuilder::fail(const Twine &message) {
   if (!error)
     error = message.str();
   return {};
+}
+
+void GraphBuilder::locateError(const Twine &place) {
+  if (error)
+    error = (place + ": " + *error).str();
 }
 
 GraphBuilder::Checkpoint GraphBuilder::getCheckpoint() const {
@@ -108,13 +114,53 @@ Value GraphBuilder::constant(DenseElementsAttr elements) {
 Value GraphBuilder::tensor(StringRef name, Weight weight) {
   auto [type, bytes] = weight;
   bool isFloat = isa<FloatType>(type.getElementType());
-  if (type.getNumElements() > (isFloat ? 1 : maxFoldedElements))
-    return create<ParameterOp>(type, weights.add(name, weight));
+  if (type.getNumElements() > (isFloat ? 1 : maxFoldedElements)) {
+    Value pattern = buildIfPattern(*this, weight);
+    return pattern ? pattern
+                   : create<ParameterOp>(type, weights.add(name, weight));
+  }
   if (type.getElementType().isInteger(1))
     return constant(DenseElementsAttr::get(
         type, llvm::map_to_vector(bytes, [](char c) { return c != 0; })));
   return constant(
       DenseElementsAttr::getFromRawBuffer(type, {bytes.data(), bytes.size()}));
+}
+
+SmallVector<Value> GraphBuilder::opaque(StringRef name, ValueRange operands,
+                                        TypeRange types, bool isSupported) {
+  auto op = OpaqueOp::create(builder, loc, types, operands, name);
+  if (isSupported)
+    op->setAttr("supported", builder.getUnitAttr());
+  return op.getResults();
+}
+
+std::optional<SmallVector<double>> GraphBuilder::getFloats(Value x) const {
+  auto type = mlir::cast<RankedTensorType>(x.getType());
+  if (!type.hasStaticShape() || type.getNumElements() > maxFoldedElements)
+    return std::nullopt;
+  if (std::optional<double> splat = getKnownFloat(x))
+    return SmallVector<double>(type.getNumElements(), *splat);
+  SmallVector<double> floats;
+  if (auto stored = x.getDefiningOp<ParameterOp>();
+      stored && isa<FloatType>(type.getElementType())) {
+    StringRef bytes = weights.lookup(stored.getParameterName())->bytes;
+    for (const APFloat &element :
+         DenseElementsAttr::getFromRawBuffer(type, {bytes.data(), bytes.size()})
+             .getValues<APFloat>())
+      floats.push_back(element.convertToDouble());
+    return floats;
+  }
+  auto joined = x.getDefiningOp<ConcatOp>();
+  if (!joined || type.getRank() != 1)
+    return std::nullopt;
+  for (Value part : joined.getInputs()) {
+    std::optional<SmallVector<double>> known =
+        part.getDefiningOp<ConcatOp>() ? std::nullopt : getFloats(part);
+    if (!known)
+      return std::nullopt;
+    floats.append(*known);
+  }
+  return floats;
 }
 
 Value GraphBuilder::scalar(double value, Type elementType) {
@@ -248,3 +294,11 @@ Value GraphBuilder::index(const Dim &value) {
 Value GraphBuilder::scalarLike(Value x, double value) {
   return error ? Value() : scalar(value, getElementType(x));
 }
+
+Value GraphBuilder::widen(Value x) {
+  if (error || !isa<Float16Type, BFloat16Type>(getElementType(x)))
+    return x;
+  return cast(x, builder.getF32Type());
+}
+
+Value GraphBuilder::negate(Value x) { return withScalar<MultiplyOp>(x, -1); }

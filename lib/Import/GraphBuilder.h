@@ -35,6 +35,8 @@ public:
   void setLocation(mlir::Location newLoc) { loc = newLoc; }
 
   mlir::Value fail(const llvm::Twine &message);
+  /// Puts `place` in front of the error, if there is one.
+  void locateError(const llvm::Twine &place);
   const std::optional<std::string> &getError() const { return error; }
   /// Building again with any one of these gets past the error.
   llvm::ArrayRef<Substitution> getSubstitutions() const {
@@ -80,6 +82,14 @@ public:
   mlir::Value integers(llvm::ArrayRef<pd::Dim> elements,
                        mlir::RankedTensorType type);
 
+  /// `isSupported` marks an op that lacks only the types of another's results.
+  llvm::SmallVector<mlir::Value> opaque(llvm::StringRef name,
+                                        mlir::ValueRange operands,
+                                        mlir::TypeRange types,
+                                        bool isSupported);
+  /// The elements of a small float tensor, if they are constant.
+  std::optional<llvm::SmallVector<double>> getFloats(mlir::Value x) const;
+
   /// These return `x` itself if it already has the type.
   mlir::Value cast(mlir::Value x, mlir::Type elementType);
   mlir::Value reshape(mlir::Value x, llvm::ArrayRef<pd::Dim> shape);
@@ -97,6 +107,10 @@ public:
                   const pd::Dim &after, mlir::Value value);
   mlir::Value matmul(mlir::Value x, mlir::Value y, bool transposeX = false,
                      bool transposeY = false, double alpha = 1);
+
+  /// Casts 16-bit floats to f32.
+  mlir::Value widen(mlir::Value x);
+  mlir::Value negate(mlir::Value x);
 
   /// start, start + step, ... as i64, followed by `trailing` dimensions of 1.
   mlir::Value positions(const pd::Dim &count, int64_t trailing = 0,

@@ -39,6 +39,17 @@ static bool parseExcept(StringRef bytes, google::protobuf::MessageLite &message,
   return message.MergeFromString(rest);
 }
 
+std::vector<std::string>
+fuse::getNewerField(const google::protobuf::MessageLite &message, int field) {
+  std::vector<std::string> values;
+  std::unique_ptr<google::protobuf::MessageLite> rest(message.New());
+  parseExcept(message.SerializeAsString(), *rest, field, [&](StringRef value) {
+    values.push_back(value.str());
+    return true;
+  });
+  return values;
+}
+
 bool OnnxFile::parse(StringRef bytes) {
   auto parseInitializer = [&](StringRef initializer) {
     TensorProto *tensor = model.mutable_graph()->add_initializer();

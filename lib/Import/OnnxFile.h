@@ -36,6 +36,10 @@ private:
   llvm::DenseMap<const onnx::TensorProto *, llvm::StringRef> rawData;
 };
 
+/// The strings or messages in a field that older versions of onnx.proto lack.
+std::vector<std::string>
+getNewerField(const google::protobuf::MessageLite &message, int field);
+
 } // namespace fuse
 
 #endif // FUSE_IMPORT_ONNXFILE_H

@@ -1,4 +1,4 @@
-//===- OnnxMathOps.cpp - ONNX ops that compute ----------------------------===//
+//===- OnnxMathOps.cpp - ONNX's reductions and matrix products ------------===//
 
 #include "OnnxNode.h"
 
@@ -6,77 +6,11 @@ using namespace mlir;
 using namespace fuse;
 using namespace fuse::pd;
 
+/// Reduces `x` over the node's axes. Bools count as 0 and 1.
 template <typename Op>
-static Value convertUnary(OnnxNode &node, GraphBuilder &b) {
-  return b.unary<Op>(node[0]);
-}
-
-/// Folds from the left over one or more inputs.
-template <typename Op>
-static Value convertBinary(OnnxNode &node, GraphBuilder &b) {
-  Value result = node[0];
-  for (Value next : node.getInputs().drop_front())
-    result = b.broadcasting<Op>(result, next);
-  return result;
-}
-
-template <typename Op>
-static Value convertSwapped(OnnxNode &node, GraphBuilder &b) {
-  return b.broadcasting<Op>(node[1], node[0]);
-}
-
-static Value convertNeg(OnnxNode &node, GraphBuilder &b) {
-  return b.infer<MultiplyOp>(node[0], b.scalar(-1, getElementType(node[0])));
-}
-
-static Value convertRelu(OnnxNode &node, GraphBuilder &b) {
-  Type type = getElementType(node[0]);
-  return isa<FloatType>(type) ? b.unary<ReluOp>(node[0])
-                              : b.infer<MaximumOp>(node[0], b.scalar(0, type));
-}
-
-static Value convertReciprocal(OnnxNode &node, GraphBuilder &b) {
-  return b.infer<DivideOp>(b.scalar(1, getElementType(node[0])), node[0]);
-}
-
-static Value convertIsNaN(OnnxNode &node, GraphBuilder &b) {
-  return b.infer<IsnanOp>(node[0]);
-}
-
-static Value convertWhere(OnnxNode &node, GraphBuilder &b) {
-  return b.broadcasting<WhereOp>(node[0], node[1], node[2]);
-}
-
-static Value convertCast(OnnxNode &node, GraphBuilder &b) {
-  // Both concern only 8-bit floats, which are refused by type.
-  node.getInt("saturate", 1);
-  node.getString("round_mode", "up");
-  return b.cast(node[0], node.getElementType("to"));
-}
-
-static Value convertPow(OnnxNode &node, GraphBuilder &b) {
-  // The exponent has a type of its own, and must not lose digits.
-  Type type = getElementType(node[0]);
-  Type exponent = getElementType(node[1]);
-  if (!isa<FloatType>(type))
-    return b.fail("an integer base is not supported");
-  Type wide = type;
-  if (exponent != type && !type.isF64())
-    wide = exponent.isF64() ? exponent : Float32Type::get(b.getContext());
-  Value base = b.cast(node[0], wide);
-  return b.cast(b.broadcasting<PowOp>(base, b.cast(node[1], wide)), type);
-}
-
-static Value convertGelu(OnnxNode &node, GraphBuilder &b) {
-  StringRef form = node.getString("approximate", "none");
-  if (form != "none" && form != "tanh")
-    return b.fail("approximate is '" + form + "', expected 'none' or 'tanh'");
-  return b.unary<GeluOp>(node[0], form == "tanh");
-}
-
-template <typename Op>
-static Value convertReduction(OnnxNode &node, GraphBuilder &b) {
-  bool keepdims = node.getInt("keepdims", 1);
+static Value reduce(OnnxNode &node, GraphBuilder &b, Value x,
+                    bool alwaysKeeps = false) {
+  bool keepdims = node.getInt("keepdims", 1) || alwaysKeeps;
   bool emptyIsNoop = node.getInt("noop_with_empty_axes", 0);
   int64_t rank = getRank(node[0]);
   auto axes = node.getList("axes", 1).value_or(SmallVector<int64_t>());
@@ -84,7 +18,87 @@ static Value convertReduction(OnnxNode &node, GraphBuilder &b) {
     axes = llvm::to_vector(llvm::seq(rank));
   for (int64_t &axis : axes)
     axis = node.checkAxis(axis, rank).value_or(0);
-  return axes.empty() ? node[0] : b.infer<Op>(node[0], axes, keepdims);
+  if (axes.empty() || !x)
+    return x;
+  Type type = getElementType(x);
+  if (type.isInteger(1) && llvm::is_one_of<Op, MinOp, MaxOp>::value)
+    x = b.cast(x, IntegerType::get(b.getContext(), 8, IntegerType::Unsigned));
+  return b.cast(b.infer<Op>(x, axes, keepdims), type);
+}
+
+template <typename Op>
+static Value convertReduction(OnnxNode &node, GraphBuilder &b) {
+  return reduce<Op>(node, b, node[0]);
+}
+
+/// Computes in f32 for 16-bit floats, whose steps could overflow, and in f64
+/// for integers.
+template <Value (*compute)(OnnxNode &, GraphBuilder &, Value)>
+static Value inWideFloats(OnnxNode &node, GraphBuilder &b) {
+  Type type = getElementType(node[0]);
+  Value x = isa<FloatType>(type)
+                ? b.widen(node[0])
+                : b.cast(node[0], Float64Type::get(b.getContext()));
+  return b.cast(compute(node, b, x), type);
+}
+
+static Value convertReduceMean(OnnxNode &node, GraphBuilder &b) {
+  if (isa<FloatType>(getElementType(node[0])))
+    return reduce<MeanOp>(node, b, node[0]);
+  Value mean = reduce<MeanOp>(
+      node, b, b.cast(node[0], Float64Type::get(b.getContext())));
+  return b.cast(mean, getElementType(node[0]));
+}
+
+static Value convertReduceL1(OnnxNode &node, GraphBuilder &b) {
+  return reduce<SumOp>(node, b, b.unary<AbsOp>(node[0]));
+}
+
+static Value sumSquares(OnnxNode &node, GraphBuilder &b, Value x) {
+  return reduce<SumOp>(node, b, b.infer<MultiplyOp>(x, x));
+}
+
+static Value convertReduceSumSquare(OnnxNode &node, GraphBuilder &b) {
+  return b.cast(sumSquares(node, b, b.widen(node[0])), getElementType(node[0]));
+}
+
+static Value computeL2(OnnxNode &node, GraphBuilder &b, Value x) {
+  return b.unary<SqrtOp>(sumSquares(node, b, x));
+}
+
+static Value computeLogSum(OnnxNode &node, GraphBuilder &b, Value x) {
+  return b.unary<LogOp>(reduce<SumOp>(node, b, x));
+}
+
+static Value computeLogSumExp(OnnxNode &node, GraphBuilder &b, Value x) {
+  // Taking out an infinite maximum would leave NaN.
+  Value max = reduce<MaxOp>(node, b, x, /*alwaysKeeps=*/true);
+  Value isFinite = b.withScalar<LessThanOp>(b.unary<AbsOp>(max), INFINITY);
+  Value shift = b.infer<WhereOp>(isFinite, max, b.scalarLike(x, 0));
+  Value log =
+      computeLogSum(node, b, b.unary<ExpOp>(b.infer<SubtractOp>(x, shift)));
+  return log ? b.infer<AddOp>(log, b.reshape(shift, getShape(log))) : Value();
+}
+
+/// The position of the first or last extreme. A NaN is the most extreme.
+template <typename Op>
+static Value convertArgExtreme(OnnxNode &node, GraphBuilder &b) {
+  Value x = node[0];
+  bool keepdims = node.getInt("keepdims", 1);
+  bool takesLast = node.getInt("select_last_index", 0);
+  std::optional<int64_t> axis =
+      node.checkAxis(node.getInt("axis", 0), getRank(x));
+  if (!axis)
+    return {};
+  Dim size = getShape(x)[*axis];
+  b.assumeAtLeast(size, 1);
+  Value isExtreme = b.infer<EqualOp>(x, b.infer<Op>(x, ArrayRef(*axis), true));
+  if (isa<FloatType>(getElementType(x)))
+    isExtreme = b.infer<LogicalOrOp>(isExtreme, b.infer<IsnanOp>(x));
+  Value places = b.positions(size, getRank(x) - *axis - 1);
+  places = b.infer<WhereOp>(isExtreme, places, b.index(takesLast ? 0 : size));
+  return takesLast ? b.infer<MaxOp>(places, ArrayRef(*axis), keepdims)
+                   : b.infer<MinOp>(places, ArrayRef(*axis), keepdims);
 }
 
 static Value convertCumSum(OnnxNode &node, GraphBuilder &b) {
@@ -109,6 +123,19 @@ static Value convertCumSum(OnnxNode &node, GraphBuilder &b) {
   return orient(b.infer<CumsumOp>(terms, *axis));
 }
 
+static Value buildSoftmax(GraphBuilder &b, Value x, int64_t axis) {
+  return b.infer<SoftmaxOp>(x, axis);
+}
+
+static Value buildLogSoftmax(GraphBuilder &b, Value x, int64_t axis) {
+  Value wide = b.widen(x);
+  wide = b.infer<SubtractOp>(wide, b.infer<MaxOp>(wide, ArrayRef(axis), true));
+  Value sum = b.infer<SumOp>(b.unary<ExpOp>(wide), ArrayRef(axis), true);
+  Value out = b.infer<SubtractOp>(wide, b.unary<LogOp>(sum));
+  return out ? b.cast(out, getElementType(x)) : Value();
+}
+
+template <Value (*build)(GraphBuilder &, Value, int64_t)>
 static Value convertSoftmax(OnnxNode &node, GraphBuilder &b) {
   bool flattens = node.getOpset() < 13;
   Shape shape = getShape(node[0]);
@@ -121,31 +148,7 @@ static Value convertSoftmax(OnnxNode &node, GraphBuilder &b) {
     rows.truncate(*axis);
     rows.push_back(getNumElements(ArrayRef(shape).drop_front(*axis)));
   }
-  return b.reshape(b.infer<SoftmaxOp>(b.reshape(node[0], rows), *axis), shape);
-}
-
-static Value convertLayerNorm(OnnxNode &node, GraphBuilder &b) {
-  if (node.getInt("stash_type", 1) != onnx::TensorProto::FLOAT)
-    return b.fail("only a stash_type of FLOAT is supported");
-  Shape shape = getShape(node[0]);
-  std::optional<int64_t> axis =
-      node.checkAxis(node.getInt("axis", -1), shape.size());
-  if (!axis)
-    return {};
-  ArrayRef<Dim> normalized = ArrayRef(shape).drop_front(*axis);
-  auto flatten = [&](Value value) -> Value {
-    if (!value)
-      return {};
-    Shape own = getShape(value);
-    while (own.size() > normalized.size() && own.front() == 1)
-      own.erase(own.begin());
-    b.requireBroadcastable(normalized, own);
-    return b.reshape(b.expand(b.reshape(value, own), normalized),
-                     getNumElements(normalized));
-  };
-  Value scale = flatten(node[1]), bias = flatten(node[2]);
-  return b.infer<LayerNormOp>(node[0], scale, bias,
-                              APFloat(node.getFloat("epsilon", 1e-5F)), *axis);
+  return b.reshape(build(b, b.reshape(node[0], rows), *axis), shape);
 }
 
 static Value convertMatMul(OnnxNode &node, GraphBuilder &b) {
@@ -192,46 +195,23 @@ static Value convertGemm(OnnxNode &node, GraphBuilder &b) {
 }
 
 void fuse::addOnnxMathOps(OnnxConverters &converters) {
-  constexpr int many = OnnxConverter::anyNumber;
   converters.insert({
-      {"Abs", {1, 1, convertUnary<AbsOp>}},
-      {"Add", {2, 2, convertBinary<AddOp>}},
-      {"And", {2, 2, convertBinary<LogicalAndOp>}},
-      {"Cast", {1, 1, convertCast}},
-      {"Cos", {1, 1, convertUnary<CosOp>}},
+      {"ArgMax", {1, 1, convertArgExtreme<MaxOp>}},
+      {"ArgMin", {1, 1, convertArgExtreme<MinOp>}},
       {"CumSum", {2, 2, convertCumSum}},
-      {"Div", {2, 2, convertBinary<DivideOp>}},
-      {"Equal", {2, 2, convertBinary<EqualOp>}},
-      {"Erf", {1, 1, convertUnary<ErfOp>}},
-      {"Exp", {1, 1, convertUnary<ExpOp>}},
-      {"Gelu", {1, 1, convertGelu}},
       {"Gemm", {2, 3, convertGemm}},
-      {"Greater", {2, 2, convertSwapped<LessThanOp>}},
-      {"GreaterOrEqual", {2, 2, convertSwapped<LessEqualOp>}},
-      {"IsNaN", {1, 1, convertIsNaN}},
-      {"LayerNormalization", {2, 3, convertLayerNorm}},
-      {"Less", {2, 2, convertBinary<LessThanOp>}},
-      {"LessOrEqual", {2, 2, convertBinary<LessEqualOp>}},
-      {"Log", {1, 1, convertUnary<LogOp>}},
+      {"LogSoftmax", {1, 1, convertSoftmax<buildLogSoftmax>}},
       {"MatMul", {2, 2, convertMatMul}},
-      {"Max", {1, many, convertBinary<MaximumOp>}},
-      {"Min", {1, many, convertBinary<MinimumOp>}},
-      {"Mul", {2, 2, convertBinary<MultiplyOp>}},
-      {"Neg", {1, 1, convertNeg}},
-      {"Not", {1, 1, convertUnary<LogicalNotOp>}},
-      {"Or", {2, 2, convertBinary<LogicalOrOp>}},
-      {"Pow", {2, 2, convertPow}},
-      {"Reciprocal", {1, 1, convertReciprocal}},
+      {"ReduceL1", {1, 2, convertReduceL1}},
+      {"ReduceL2", {1, 2, inWideFloats<computeL2>}},
+      {"ReduceLogSum", {1, 2, inWideFloats<computeLogSum>}},
+      {"ReduceLogSumExp", {1, 2, inWideFloats<computeLogSumExp>}},
       {"ReduceMax", {1, 2, convertReduction<MaxOp>}},
-      {"ReduceMean", {1, 2, convertReduction<MeanOp>}},
+      {"ReduceMean", {1, 2, convertReduceMean}},
+      {"ReduceMin", {1, 2, convertReduction<MinOp>}},
+      {"ReduceProd", {1, 2, convertReduction<ProdOp>}},
       {"ReduceSum", {1, 2, convertReduction<SumOp>}},
-      {"Relu", {1, 1, convertRelu}},
-      {"Sigmoid", {1, 1, convertUnary<SigmoidOp>}},
-      {"Sin", {1, 1, convertUnary<SinOp>}},
-      {"Softmax", {1, 1, convertSoftmax}},
-      {"Sqrt", {1, 1, convertUnary<SqrtOp>}},
-      {"Sub", {2, 2, convertBinary<SubtractOp>}},
-      {"Tanh", {1, 1, convertUnary<TanhOp>}},
-      {"Where", {3, 3, convertWhere}},
+      {"ReduceSumSquare", {1, 2, convertReduceSumSquare}},
+      {"Softmax", {1, 1, convertSoftmax<buildSoftmax>}},
   });
 }

@@ -71,10 +71,14 @@ struct OnnxConverter {
 };
 
 using OnnxConverters = llvm::StringMap<OnnxConverter>;
+void addOnnxAttentionOps(OnnxConverters &converters);
 void addOnnxEinsum(OnnxConverters &converters);
-void addOnnxWindowOps(OnnxConverters &converters);
+void addOnnxElementwiseOps(OnnxConverters &converters);
+void addOnnxIndexOps(OnnxConverters &converters);
 void addOnnxMathOps(OnnxConverters &converters);
+void addOnnxNormOps(OnnxConverters &converters);
 void addOnnxShapeOps(OnnxConverters &converters);
+void addOnnxWindowOps(OnnxConverters &converters);
 
 } // namespace fuse
 

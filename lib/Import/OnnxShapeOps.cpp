@@ -50,6 +50,7 @@ static Dim countSteps(GraphBuilder &b, const Dim &start, const Dim &end,
 }
 
 static Value convertRange(OnnxNode &node, GraphBuilder &b) {
+  node.getInt("stash_type", 1); // 16-bit floats are always counted in f32.
   Type type = getElementType(node[0]);
   Dim count;
   if (isa<FloatType>(type)) {
@@ -69,13 +70,16 @@ static Value convertRange(OnnxNode &node, GraphBuilder &b) {
       return b.fail("needs three scalars, and a delta that is not zero");
     count = countSteps(b, start[0], limit[0], delta[0]);
   }
-  Type index = IntegerType::get(b.getContext(), 64);
-  Value range = b.cast(b.create<ArangeOp>(getTensorType(count, index)), type);
-  if (getKnownElements(node[2]) != Shape{1})
-    range = b.infer<MultiplyOp>(range, b.reshape(node[2], {}));
-  if (getKnownElements(node[0]) != Shape{0})
-    range = b.infer<AddOp>(range, b.reshape(node[0], {}));
-  return range;
+  auto getScalar = [&](Value x) { return b.widen(b.reshape(x, {})); };
+  Value start = getScalar(node[0]), delta = getScalar(node[2]);
+  if (b.getError())
+    return {};
+  Value range = b.cast(b.positions(count), getElementType(start));
+  if (getKnownElements(delta) != Shape{1})
+    range = b.infer<MultiplyOp>(range, delta);
+  if (getKnownElements(start) != Shape{0})
+    range = b.infer<AddOp>(range, start);
+  return b.cast(range, type);
 }
 
 static Value convertReshape(OnnxNode &node, GraphBuilder &b) {
@@ -261,16 +265,35 @@ static Value convertConcat(OnnxNode &node, GraphBuilder &b) {
   return axis ? b.concat(node.getInputs(), *axis) : Value();
 }
 
-static Value convertGather(OnnxNode &node, GraphBuilder &b) {
-  std::optional<int64_t> axis =
-      node.checkAxis(node.getInt("axis", 0), getRank(node[0]));
-  return axis ? b.infer<GatherOp>(node[0], node[1], *axis) : Value();
+static Value convertSize(OnnxNode &node, GraphBuilder &b) {
+  return b.index(getNumElements(getShape(node[0])));
 }
 
-static Value convertGatherND(OnnxNode &node, GraphBuilder &b) {
-  if (node.getInt("batch_dims", 0))
-    return b.fail("batch_dims other than 0 is not supported");
-  return b.infer<GatherNdOp>(node[0], node[1]);
+static Value convertTile(OnnxNode &node, GraphBuilder &b) {
+  Shape shape = getShape(node[0]), repeats = node.getSizes(1), single, copies;
+  if (repeats.size() != shape.size())
+    return b.fail("needs one count for each dimension");
+  for (auto [size, count] : llvm::zip(shape, repeats)) {
+    if (size != 1 && count != 1) {
+      single.push_back(1);
+      copies.push_back(count);
+    }
+    single.push_back(size);
+    copies.push_back(size == 1 ? count : size);
+    size = size * count;
+  }
+  return b.reshape(b.expand(b.reshape(node[0], single), copies), shape);
+}
+
+static Value convertDropout(OnnxNode &node, GraphBuilder &b) {
+  node.getFloat("ratio", 0);
+  node.getInt("seed", 0);
+  if (node[2] && getKnownElements(node[2]) != Shape{0} &&
+      !(node[1] && getKnownFloat(node[1]) == 0))
+    return b.fail("training_mode must be constant and false");
+  node.moreResults.push_back(b.expand(
+      b.scalar(1, IntegerType::get(b.getContext(), 1)), getShape(node[0])));
+  return node[0];
 }
 
 void fuse::addOnnxShapeOps(OnnxConverters &converters) {
@@ -278,17 +301,18 @@ void fuse::addOnnxShapeOps(OnnxConverters &converters) {
       {"Concat", {1, OnnxConverter::anyNumber, convertConcat}},
       {"Constant", {0, 0, convertConstant}},
       {"ConstantOfShape", {1, 1, convertConstantOfShape}},
+      {"Dropout", {1, 3, convertDropout}},
       {"Expand", {2, 2, convertExpand}},
       {"Flatten", {1, 1, convertFlatten}},
-      {"Gather", {2, 2, convertGather}},
-      {"GatherND", {2, 2, convertGatherND}},
       {"Identity", {1, 1, convertIdentity}},
       {"Range", {3, 3, convertRange}},
       {"Reshape", {2, 2, convertReshape}},
       {"Shape", {1, 1, convertShape}},
+      {"Size", {1, 1, convertSize}},
       {"Slice", {3, 5, convertSlice}},
       {"Split", {1, 2, convertSplit}},
       {"Squeeze", {1, 2, convertSqueeze}},
+      {"Tile", {2, 2, convertTile}},
       {"Transpose", {1, 1, convertTranspose}},
       {"Unsqueeze", {1, 2, convertUnsqueeze}},
   });

@@ -52,6 +52,7 @@ private:
   Value divideIntegers();
   Value remainder();
   Value raiseInteger();
+  Value logarithm();
   Value sigmoid();
   Value gelu(bool approximate);
   Value convert(Type target);
@@ -139,6 +140,13 @@ Value ScalarBuilder::raiseInteger() {
   return make<SelectOp>(isFraction, zero, power);
 }
 
+/// A GPU's `logf` can be a unit off. A cast to an integer would show that, as
+/// in T5's position buckets, so every device rounds the f64 result instead.
+Value ScalarBuilder::logarithm() {
+  Value wide = make<math::LogOp>(convertFloat(b, in[0], b.getF64Type()));
+  return convertFloat(b, wide, in[0].getType());
+}
+
 Value ScalarBuilder::sigmoid() {
   Value one = number(1);
   return make<arith::DivFOp>(
@@ -189,7 +197,7 @@ Value ScalarBuilder::build() {
       .Case([&](pd::CosOp) { return make<math::CosOp>(in[0]); })
       .Case([&](pd::ErfOp) { return make<math::ErfOp>(in[0]); })
       .Case([&](pd::ExpOp) { return make<math::ExpOp>(in[0]); })
-      .Case([&](pd::LogOp) { return make<math::LogOp>(in[0]); })
+      .Case([&](pd::LogOp) { return logarithm(); })
       .Case([&](pd::SinOp) { return make<math::SinOp>(in[0]); })
       .Case([&](pd::SqrtOp) { return make<math::SqrtOp>(in[0]); })
       .Case([&](pd::TanhOp) { return make<math::TanhOp>(in[0]); })

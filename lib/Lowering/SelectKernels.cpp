@@ -45,7 +45,10 @@ static bool isElementType(Type type) {
 /// Names every op that is missing at once.
 static LogicalResult checkNothingIsOpaque(func::FuncOp function) {
   SetVector<StringRef> names;
-  function.walk([&](OpaqueOp op) { names.insert(op.getOpType()); });
+  function.walk([&](OpaqueOp op) {
+    if (names.empty() || !op->hasAttr("supported"))
+      names.insert(op.getOpType());
+  });
   if (names.empty())
     return success();
   return emitError(function.getLoc())

@@ -25,6 +25,7 @@ class Graph:
         self.dtype, self.opset = dtype, opset
         self.nodes, self.initializers, self.outputs = [], [], []
         self.inputs = {}
+        self.functions, self.value_info = [], []
 
     def input(self, name, shape, dtype=None):
         self.inputs[name] = (shape, dtype or self.dtype)
@@ -67,9 +68,15 @@ class Graph:
             for name, (shape, dtype) in self.inputs.items()
         ]
         outputs = [helper.make_empty_tensor_value_info(name) for name in self.outputs]
-        graph = helper.make_graph(self.nodes, "test", inputs, outputs, self.initializers)
+        graph = helper.make_graph(
+            self.nodes, "test", inputs, outputs, self.initializers, value_info=self.value_info
+        )
+        domains = sorted({node.domain for node in self.nodes} - {""})
         opsets = [helper.make_opsetid("", self.opset)]
-        return helper.make_model(graph, opset_imports=opsets, ir_version=9)
+        opsets += [helper.make_opsetid(domain, 1) for domain in domains]
+        return helper.make_model(
+            graph, opset_imports=opsets, ir_version=10, functions=self.functions
+        )
 
     def feed(self, rng, **sizes):
         """Random inputs, with these values for the symbols."""

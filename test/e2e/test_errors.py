@@ -51,7 +51,7 @@ def test_missing_model(fuse):
 
 # Each builds an output from `x`, a float [n, 3], and `i`, an integer [2].
 BAD_NODES = [
-    (lambda g: g.Erf(g.Hardmax(g.Mish("x"))), "unsupported ops 'Mish', 'Hardmax'"),
+    (lambda g: g.Erf(g.Hardmax(g.Acosh("x"))), "unsupported ops 'Acosh', 'Hardmax'"),
     (lambda g: g.Relu("x", domain="com.example"), "unsupported op 'com.example::Relu'"),
     (lambda g: g.Relu("x", alpha=0.5), "attribute 'alpha' is not supported"),
     (lambda g: g.Relu("nowhere"), "'nowhere' is not defined"),
