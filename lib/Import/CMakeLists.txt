@@ -27,6 +27,8 @@ add_library(FuseImport STATIC
   OnnxNode.cpp
   OnnxNormOps.cpp
   OnnxOpaqueOps.cpp
+  OnnxResize.cpp
+  OnnxSequenceOps.cpp
   OnnxShapeOps.cpp
   OnnxWindowOps.cpp
   Patterns.cpp

@@ -276,6 +276,55 @@ std::optional<double> fuse::foldFloat(Operation *op) {
       .Default(std::nullopt);
 }
 
+/// The operand of the op that defines `value`, if it is one of these.
+template <typename... Ops>
+static Value lookThrough(Value value) {
+  Operation *op = value.getDefiningOp();
+  return isa_and_present<Ops...>(op) ? op->getOperand(0) : value;
+}
+
+std::optional<SizeThroughFloats> fuse::foldSizeThroughFloats(Operation *op) {
+  Value result = op->getResult(0);
+  if (!isa<CastOp>(op) || !getElementType(result).isSignlessInteger(64) ||
+      getNumElements(getShape(result)) != 1)
+    return std::nullopt;
+  Value x = lookThrough<ReshapeOp>(op->getOperand(0));
+  if (!isa<Float32Type, Float64Type>(getElementType(x)))
+    return std::nullopt;
+  bool roundsUp = x.getDefiningOp<CeilOp>();
+  x = lookThrough<CeilOp, FloorOp>(x);
+
+  // The factor is `times / over`, with whole numbers.
+  constexpr int64_t largestTerm = 1 << 10;
+  double times = 1, over = 1;
+  if (Operation *scaling = x.getDefiningOp();
+      isa_and_present<MultiplyOp, DivideOp>(scaling)) {
+    double factor = getKnownFloat(scaling->getOperand(1)).value_or(0);
+    (isa<MultiplyOp>(scaling) ? times : over) = factor;
+    x = scaling->getOperand(0);
+  }
+  while (times != std::floor(times) && over < largestTerm) {
+    times *= 2;
+    over *= 2;
+  }
+  for (double term : {times, over})
+    if (term != std::floor(term) || term < 1 || term > largestTerm)
+      return std::nullopt;
+  std::optional<Shape> known = getKnownElements(lookThrough<CastOp>(x));
+  if (!known || !known->front().isAtLeast(0))
+    return std::nullopt;
+
+  // Up to here, no rounding in f32 moves a quotient onto a whole number.
+  constexpr int64_t largestNumerator = 1 << 23;
+  Dim numerator = known->front() * static_cast<int64_t>(times);
+  Dim denominator = static_cast<int64_t>(over);
+  if (numerator.isUnknown() || numerator.isAtLeast(largestNumerator))
+    return std::nullopt;
+  return SizeThroughFloats{
+      Dim::floorDiv(numerator + (roundsUp ? denominator - 1 : 0), denominator),
+      largestNumerator - numerator};
+}
+
 void fuse::forEachSymbol(const Dim &size, function_ref<void(StringRef)> visit) {
   for (const Dim::Term &term : size.getTerms()) {
     for (const auto &atom : term.factors) {

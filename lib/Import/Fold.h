@@ -24,6 +24,14 @@ std::optional<double> getKnownFloat(mlir::Value value);
 std::optional<pd::Shape> foldElements(mlir::Operation *op);
 std::optional<double> foldFloat(mlir::Operation *op);
 
+struct SizeThroughFloats {
+  pd::Dim size;
+  /// Floats are exact enough to give that size while this is at least 0.
+  pd::Dim margin;
+};
+/// For a cast such as `int(ceil(n / 4))` or `int(n * 0.75)`.
+std::optional<SizeThroughFloats> foldSizeThroughFloats(mlir::Operation *op);
+
 /// Visits each occurrence of a symbol, inside opaque terms too.
 void forEachSymbol(const pd::Dim &size,
                    llvm::function_ref<void(llvm::StringRef)> visit);

@@ -4,6 +4,7 @@
 
 #include "Fold.h"
 #include "Patterns.h"
+#include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/Verifier.h"
 
 using namespace mlir;
@@ -98,6 +99,10 @@ Value GraphBuilder::finish(Operation *op) {
     return result;
   if (std::optional<Shape> elements = foldElements(op))
     return integers(*elements, type);
+  if (std::optional<SizeThroughFloats> folded = foldSizeThroughFloats(op)) {
+    assumeAtLeast(folded->margin, 0);
+    return integers(folded->size, type);
+  }
   if (std::optional<double> number = foldFloat(op))
     return constant(DenseElementsAttr::get(
         type, Attribute(FloatAttr::get(type.getElementType(), *number))));
@@ -132,6 +137,14 @@ SmallVector<Value> GraphBuilder::opaque(StringRef name, ValueRange operands,
   if (isSupported)
     op->setAttr("supported", builder.getUnitAttr());
   return op.getResults();
+}
+
+Value GraphBuilder::sequence(ArrayRef<Value> elements) {
+  if (error)
+    return {};
+  return UnrealizedConversionCastOp::create(builder, loc, builder.getNoneType(),
+                                            elements)
+      .getResult(0);
 }
 
 std::optional<SmallVector<double>> GraphBuilder::getFloats(Value x) const {

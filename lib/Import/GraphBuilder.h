@@ -87,6 +87,8 @@ public:
                                         mlir::ValueRange operands,
                                         mlir::TypeRange types,
                                         bool isSupported);
+  /// Not a tensor, but the result of an op whose operands are `elements`.
+  mlir::Value sequence(llvm::ArrayRef<mlir::Value> elements);
   /// The elements of a small float tensor, if they are constant.
   std::optional<llvm::SmallVector<double>> getFloats(mlir::Value x) const;
 

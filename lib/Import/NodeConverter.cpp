@@ -69,9 +69,10 @@ void NodeConverter::Scope::declare(const onnx::GraphProto &graph) {
 NodeConverter::NodeConverter(const OnnxFile &file, GraphBuilder &builder,
                              SymbolFn getSymbol)
     : file(file), builder(builder), getSymbol(std::move(getSymbol)) {
-  for (auto add : {addOnnxAttentionOps, addOnnxEinsum, addOnnxElementwiseOps,
-                   addOnnxIndexOps, addOnnxMathOps, addOnnxNormOps,
-                   addOnnxShapeOps, addOnnxWindowOps})
+  for (auto add :
+       {addOnnxAttentionOps, addOnnxEinsum, addOnnxElementwiseOps,
+        addOnnxIndexOps, addOnnxMathOps, addOnnxNormOps, addOnnxResize,
+        addOnnxSequenceOps, addOnnxShapeOps, addOnnxWindowOps})
     add(converters);
   addFunctions();
   root.opset = getOpset(file.getModel().opset_import(), 0);
@@ -111,6 +112,13 @@ Value NodeConverter::lookup(const Scope &scope, StringRef name) {
   return value;
 }
 
+Value NodeConverter::lookupTensor(const Scope &scope, StringRef name) {
+  Value value = lookup(scope, name);
+  if (value && !isa<TensorType>(value.getType()))
+    return builder.fail("'" + name + "' is a sequence, not a tensor");
+  return value;
+}
+
 NodeConverter::Values NodeConverter::getOperands(const Scope &scope,
                                                  const onnx::NodeProto &node) {
   Values operands;
@@ -131,6 +139,12 @@ NodeConverter::convertBuiltIn(const Scope &scope, const onnx::NodeProto &proto,
       llvm::is_contained(ArrayRef(operands).take_front(required), Value()) ||
       proto.output().empty())
     builder.fail("has the wrong number of inputs or outputs");
+  for (auto [index, operand] : llvm::enumerate(operands)) {
+    bool wantsSequence = converter.takesSequence && index == 0;
+    if (operand && isa<TensorType>(operand.getType()) == wantsSequence)
+      builder.fail("input '" + proto.input(index) + "' must be a " +
+                   (wantsSequence ? "sequence" : "tensor"));
+  }
   if (builder.getError())
     return {};
 

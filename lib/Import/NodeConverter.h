@@ -35,7 +35,7 @@ public:
   void define(llvm::StringRef name, mlir::Value value) {
     define(root, name, value);
   }
-  mlir::Value lookup(llvm::StringRef name) { return lookup(root, name); }
+  mlir::Value lookup(llvm::StringRef name) { return lookupTensor(root, name); }
   void convert(const onnx::NodeProto &node) { convert(root, node); }
 
   Checkpoint getCheckpoint() const;
@@ -71,6 +71,7 @@ private:
 
   void define(const Scope &scope, llvm::StringRef name, mlir::Value value);
   mlir::Value lookup(const Scope &scope, llvm::StringRef name);
+  mlir::Value lookupTensor(const Scope &scope, llvm::StringRef name);
   void convert(const Scope &scope, const onnx::NodeProto &node);
   Values convertOp(const Scope &scope, const onnx::NodeProto &node);
   Values getOperands(const Scope &scope, const onnx::NodeProto &node);

@@ -66,6 +66,7 @@ private:
   Value addGivenMask(Value scores);
   Value hideByPosition(Value scores);
   Value normalize(Value scores);
+  void refuseTwoMeanings(bool isCapped, bool isMasked);
 
   OnnxNode &node;
   GraphBuilder &b;
@@ -162,11 +163,30 @@ Value Scores::normalize(Value scores) {
   return b.infer<WhereOp>(isHidden, b.scalarLike(q, 0), weights);
 }
 
+/// ONNX 1.22, whose opset is 27, moved the cap in front of the mask without a
+/// new version of the op. A cap on keys hidden by -inf was plainly a fault, but
+/// in these cases an older model could mean either.
+void Scores::refuseTwoMeanings(bool isCapped, bool isMasked) {
+  constexpr int64_t settledOpset = 27;
+  if (node.getOpset() >= settledOpset)
+    return;
+  auto refuse = [&](StringRef what) {
+    b.fail(what + " has two meanings before opset " + Twine(settledOpset) +
+           ", as ONNX 1.22 changed it; export with that opset or a newer one");
+  };
+  if (isCapped && node[Mask] && !getElementType(node[Mask]).isInteger(1))
+    refuse("softcap with an added attn_mask");
+  if ((isCapped || isMasked) && node.getNumOutputs() > 3 &&
+      node.getInt("qk_matmul_output_mode", 0) == 1)
+    refuse("qk_matmul_output_mode 1");
+}
+
 std::array<Value, 4> Scores::build() {
   Value scaled = multiply(), capped = cap(scaled);
   Value masked = hideByPosition(addGivenMask(capped));
   if (masked && masked.getType() != scaled.getType())
     b.fail("the mask does not broadcast to " + toString(getShape(scaled)));
+  refuseTwoMeanings(capped != scaled, masked != capped);
   return {scaled, capped, masked, normalize(masked)};
 }
 

@@ -100,7 +100,7 @@ NodeConverter::Values NodeConverter::convertBranch(const Scope &outer,
     convert(scope, inner);
   Values results;
   for (const onnx::ValueInfoProto &output : branch->g().output())
-    if (!results.emplace_back(lookup(scope, output.name())))
+    if (!results.emplace_back(lookupTensor(scope, output.name())))
       builder.fail("has no value for '" + output.name() + "'");
   return results;
 }
@@ -205,13 +205,12 @@ static std::optional<bool> assumeTypical(GraphBuilder &b, Value condition,
 
 NodeConverter::Values NodeConverter::convertIf(const Scope &scope,
                                                const onnx::NodeProto &node) {
-  Values operands = getOperands(scope, node);
-  if (operands.size() != 1 || !operands[0] ||
-      !getElementType(operands[0]).isInteger(1) ||
-      getNumElements(getShape(operands[0])) != 1)
-    builder.fail("needs one bool as its condition");
   Value condition =
-      builder.getError() ? Value() : builder.reshape(operands[0], {});
+      node.input_size() == 1 ? lookupTensor(scope, node.input(0)) : Value();
+  if (!condition || !getElementType(condition).isInteger(1) ||
+      getNumElements(getShape(condition)) != 1)
+    builder.fail("needs one bool as its condition");
+  condition = builder.reshape(condition, {});
   if (!condition)
     return {};
   if (std::optional<Shape> known = getKnownElements(condition))

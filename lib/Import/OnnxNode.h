@@ -68,6 +68,8 @@ struct OnnxConverter {
   /// The first `minInputs` are present, or all if it takes `anyNumber`.
   int minInputs, maxInputs;
   mlir::Value (*convert)(OnnxNode &node, GraphBuilder &builder);
+  /// As its first input. All others are tensors.
+  bool takesSequence = false;
 };
 
 using OnnxConverters = llvm::StringMap<OnnxConverter>;
@@ -77,6 +79,8 @@ void addOnnxElementwiseOps(OnnxConverters &converters);
 void addOnnxIndexOps(OnnxConverters &converters);
 void addOnnxMathOps(OnnxConverters &converters);
 void addOnnxNormOps(OnnxConverters &converters);
+void addOnnxResize(OnnxConverters &converters);
+void addOnnxSequenceOps(OnnxConverters &converters);
 void addOnnxShapeOps(OnnxConverters &converters);
 void addOnnxWindowOps(OnnxConverters &converters);
 

@@ -30,7 +30,7 @@ NodeConverter::Values NodeConverter::convertOpaque(const Scope &scope,
   // A subgraph's own values are not found, nor are weights of unknown types.
   forEachRead(node, [&](StringRef name) {
     Checkpoint before = getCheckpoint();
-    if (Value value = lookup(scope, name))
+    if (Value value = lookupTensor(scope, name))
       operands.push_back(value);
     else
       rollBack(before);

@@ -1,4 +1,4 @@
-"""If, local functions and unknown ops."""
+"""If, local functions, sequences and unknown ops."""
 
 import pytest
 from graph import Graph, random
@@ -23,7 +23,7 @@ def choose(g, condition, if_true, if_false):
 def test_if_on_shapes(fuse, rng):
     g = Graph()
     x = g.input("x", ["n", 3])
-    g.output(choose(g, g.Equal(g.size(x, 1), 3), lambda: g.Neg(x), lambda: g.Squeeze(x, [1])))
+    g.output(choose(g, g.Equal(g.size(x, 1), 3), lambda: g.Neg(x), lambda: g.Hardmax(x)))
     g.output(choose(g, g.Greater(g.size(x, 0), 1), lambda: g.Exp(x), lambda: g.Add(x, 1.0)))
     fuse.check(g, [g.feed(rng, n=1), g.feed(rng, n=2)])
 
@@ -59,6 +59,27 @@ def test_if_that_a_select_cannot_replace(fuse, rng, build, cause):
     g.output(choose(g, g.input("flag", [], bool), lambda: build(g), lambda: "i"))
     error = fuse.run_error(g, g.feed(rng))
     assert "If node" in error and cause in error
+
+
+def test_sequences(fuse, rng):
+    g = Graph()
+    x = g.input("x", ["n", 5])
+    pairs, columns = g.SplitToSequence(x, 2, axis=1), g.SplitToSequence(x, axis=-1, keepdims=0)
+    rows = g.SplitToSequence(x, g.Concat([1], g.Sub(g.size(x, 0), 1), axis=0))
+    g.output(g.SequenceAt(pairs, -1), g.SequenceAt(rows, 1), g.SequenceLength(columns))
+    g.output(g.ConcatFromSequence(columns, axis=0, new_axis=1))
+    grown = g.SequenceInsert(g.SequenceInsert(g.SequenceEmpty(), x), g.Neg(x), 0)
+    g.output(*(g.ConcatFromSequence(s, axis=1) for s in (grown, g.SequenceConstruct(x, x))))
+    fuse.check(g, [g.feed(rng, n=3)])
+    assert "is a sequence" in fuse.run_error(g.output(pairs), g.feed(rng, n=3))
+
+
+def test_sizes_through_floats(fuse, rng):
+    g = Graph()
+    size = g.cast(g.size(g.input("x", ["n"]), 0), "f4")
+    for count in (size, g.Ceil(g.Div(size, 3.0)), g.Floor(g.Mul(size, 0.75)), g.Div(size, 7.0)):
+        g.output(g.ConstantOfShape(g.cast(count, "i8")))
+    fuse.check(g, [g.feed(rng, n=n) for n in (1, 6, 7, 21)])
 
 
 def add_function(g, name, inputs, nodes, **options):

@@ -10,12 +10,12 @@ def count(g, x, axis, start=0):
     return g.Range(start, g.Gather(g.Shape(x), axis), 1)
 
 
-def coordinates(g, *ranges):
+def coordinates(g, *ranges, order=1):
     """The indices of every combination, as PyTorch exports an assignment to a slice."""
     rank = len(ranges)
     parts = [g.Reshape(r, [-1] + [1] * (rank - 1 - i)) for i, r in enumerate(ranges)]
     shape = g.Shape(g.Sum(*(g.cast(part, np.float32) for part in parts)))
-    return g.Concat(*(g.Unsqueeze(g.Expand(part, shape), [-1]) for part in parts), axis=-1)
+    return g.Concat(*(g.Unsqueeze(g.Expand(part, shape), [-1]) for part in parts[::order]), axis=-1)
 
 
 def test_gathers_and_scatters(fuse, rng):
@@ -62,12 +62,9 @@ def test_regular_indices_become_views(fuse, rng):
     x, y = g.input("x", ["b", "t"]), g.input("y", ["b", "s"])
     rows, columns = count(g, x, 0), count(g, y, 1)
     flat = g.Add(g.Mul(g.Unsqueeze(rows, [1, 2]), g.size(x, 1)), columns)
-    swapped = g.Concat(
-        *reversed(g.Split(coordinates(g, columns, rows), [1, 1], axis=2, results=2)), axis=2
-    )
     g.output(
         g.GatherND(x, coordinates(g, rows, columns)),
-        g.GatherND(x, swapped),
+        g.GatherND(x, coordinates(g, columns, rows, order=-1)),
         g.Gather(g.Reshape(x, [-1]), flat),
         g.Gather(x, g.Sub(g.Sub(g.size(x, 1), 1), count(g, x, 1)), axis=1),
         g.Gather(random(rng, [99, 2]), g.Slice(np.arange(99)[None], [0], g.size(y, 1), [1])),
@@ -127,3 +124,16 @@ def test_tensors_that_are_almost_masks(fuse):
             tensors[-1].flat[place] = not pattern.flat[place]
     g, expected = pass_on(tensors)
     assert_close(fuse.run(g, {}), expected, 0)
+
+
+@pytest.mark.parametrize("mode", ["nearest", "linear", "cubic"])
+def test_resize(fuse, rng, mode):
+    g = Graph()
+    x = g.input("x", [1, 2, "h", 5])
+    sizes = g.Concat([1, 2], g.Add(g.size(x, 2), 3), [3], axis=0)
+    for mapping in ("half_pixel", "pytorch_half_pixel", "align_corners", "asymmetric"):
+        g.output(g.Resize(x, "", "", sizes, mode=mode, coordinate_transformation_mode=mapping))
+    for rounding in ("round_prefer_ceil", "floor", "ceil"):
+        g.output(g.Resize(x, "", [1.0, 1.0, 2.0, 0.5], mode=mode, nearest_mode=rounding))
+    g.output(g.Resize(x, "", [0.75, 1.7], axes=[2, 3], mode=mode))
+    fuse.check(g, [g.feed(rng, h=4), g.feed(rng, h=7)])

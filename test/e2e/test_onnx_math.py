@@ -114,7 +114,7 @@ def test_rotary_embedding(fuse, rng):
 
 @pytest.mark.parametrize("options", [[], ["--no-fuse"]])
 def test_attention(fuse, rng, options):
-    g = Graph(opset=25)
+    g = Graph(opset=27)
     q, k, v = g.input("q", ["b", 4, "s", 8]), *(g.input(n, ["b", 2, "s", 8]) for n in "kv")
     past = [g.input(name, ["b", 2, "p", 8]) for name in ("past_k", "past_v")]
     visible = g.input("visible", ["b", 1, "s", "total"], bool)
@@ -135,3 +135,27 @@ def test_attention(fuse, rng, options):
     expected = ReferenceEvaluator(g.model()).run(None, inputs)
     actual = fuse.run(fuse.compile(g, *options), inputs)
     assert_close(actual, dict(zip(g.outputs, expected, strict=True)))
+
+
+@pytest.mark.host
+@pytest.mark.parametrize(("name", "value"), [("softcap", 2.0), ("qk_matmul_output_mode", 1)])
+def test_attention_that_onnx_redefined(fuse, rng, name, value):
+    g = Graph(opset=23)
+    x, mask = g.input("x", [1, 1, 2, 4]), g.input("mask", [2, 2])
+    g.output(*g.Attention(x, x, x, mask, results=4, **{name: value}))
+    error = fuse.run_error(g, g.feed(rng))
+    assert name in error and "has two meanings before opset 27" in error
+
+
+@pytest.mark.host
+def test_standard_ops_are_recomposed(fuse, rng):
+    g = Graph(opset=23)
+    x = g.RMSNormalization(g.input("x", ["b", "s", 32]), random(rng, [32]))
+    ids, tables = g.input("ids", ["b", "s"], np.int64), random(rng, [2, 9, 4])
+    q = g.RotaryEmbedding(x, *tables, ids, num_heads=4)
+    k = g.RotaryEmbedding(g.input("k", ["b", "s", 16]), *tables, ids, num_heads=2, interleaved=1)
+    v, visible = g.input("v", ["b", "s", 16]), g.input("visible", ["b", 1, 1, "s"], bool)
+    g.output(g.Attention(q, k, v, visible, q_num_heads=4, kv_num_heads=2, is_causal=1))
+    fused = fuse.fused_text(g)
+    assert "pd.rms_norm" in fused and fused.count("pd.fused_rotary_position_embedding") == 2
+    assert "pd.softmax" not in fused

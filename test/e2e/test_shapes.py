@@ -202,7 +202,7 @@ BROKEN_ASSUMPTIONS = {
         {"n": 4, "m": 1},
     ),
     "size through floats": (
-        lambda g: g.ConstantOfShape(g.cast(g.Mul(g.cast(g.size("x", 0), "f4"), 1.5), np.int64)),
+        lambda g: g.ConstantOfShape(g.cast(g.Mul(g.cast(g.size("x", 0), "f4"), 1.3), np.int64)),
         {"n": 3, "m": 1},
     ),
     "size by comparison": (
