@@ -16,7 +16,9 @@ struct Heads {
   unsigned inners, heads;
 
   explicit Heads(const FuseView &view)
-      : first{static_cast<T *>(view.data), view.strides[2],
+      : first{static_cast<T *>(view.data),
+              // A lone row's stride may be misaligned, and tiles step past it.
+              view.sizes[2] > 1 ? view.strides[2] : 0,
               narrow(view.sizes[2], "attention rows"),
               static_cast<int>(view.sizes[4]), hasAlignedRows(view)},
         outerStride(view.strides[0]), innerStride(view.strides[1]),

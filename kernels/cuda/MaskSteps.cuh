@@ -22,16 +22,23 @@ struct Coverages {
 };
 
 /// Calls `visit(i, element)` on the elements that a lane has in one row of a
-/// view. The last key stands in for those past the end.
+/// view, up to the row's end.
 template <typename Element, int Keys, typename Visit>
 __device__ void forEachInRow(const ScoreView &view, const ScoreRegion &row,
                              Visit visit) {
-  const Element *data =
-      static_cast<const Element *>(view.data) + view.getOffset(row);
-  int lastKey = row.keys - 1;
+  using Scores = Accumulator<Keys>;
+  const Element *data = static_cast<const Element *>(view.data) +
+                        view.getOffset(row) +
+                        Scores::column(0) * view.keyStride;
+  int end = row.keys - Scores::column(0);
 #pragma unroll
-  for (int i = 0; i < Accumulator<Keys>::valuesPerRow; ++i)
-    visit(i, data[min(Accumulator<Keys>::column(i), lastKey) * view.keyStride]);
+  for (int i = 0; i < Scores::valuesPerRow; ++i) {
+    if (Scores::distance(i) < end)
+      visit(i, *data);
+    data += (Scores::distance(i + 1) - Scores::distance(i)) * view.keyStride;
+    // Otherwise every offset is computed early, and holds two registers.
+    asm volatile("" : "+l"(data));
+  }
 }
 
 template <int Count>
@@ -77,14 +84,14 @@ __device__ void applyStep(const MaskStep &step, Coverage coverage,
       kept |= (values[i] == 0) << i;
   }
   if (coverage != Coverage::All) {
-    auto toColumn = [&](int64_t distance) -> int {
-      int64_t column = distance + row.firstQuery - row.firstKey;
-      return max(min(column, int64_t(Keys)), int64_t(-1));
+    auto toDistance = [&](int64_t diagonal) -> int {
+      int64_t column = diagonal + row.firstQuery - row.firstKey;
+      return max(min(column, int64_t(Keys)), int64_t(-1)) - scores.column(0);
     };
-    int first = toColumn(step.first), last = toColumn(step.last);
+    int first = toDistance(step.first), last = toDistance(step.last);
 #pragma unroll
     for (int i = 0; i < count; ++i)
-      kept |= (scores.column(i) < first || scores.column(i) > last) << i;
+      kept |= (scores.distance(i) < first || scores.distance(i) > last) << i;
     if (step.condition.data)
       forEachInRow<uint8_t, Keys>(step.condition, row, [&](int i, bool holds) {
         kept |= (holds == step.negated) << i;
@@ -142,7 +149,7 @@ __device__ void scaleAndMask(Accumulator<Keys> &scores, float scale,
   if (int keys = region.keys; keys < Keys) {
 #pragma unroll
     for (int i = 0; i < scores.valuesPerRow; ++i)
-      if (scores.column(i) >= keys)
+      if (scores.distance(i) >= keys - scores.column(0))
         scores.at(0, i) = scores.at(1, i) = -INFINITY;
   }
 }

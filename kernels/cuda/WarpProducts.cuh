@@ -33,8 +33,12 @@ struct Accumulator {
   static __device__ int row(int half) {
     return threadIdx.x % warpLanes / lanesPerRow + half * (warpRows / 2);
   }
+  /// How far value `i` is from the lane's first. A constant needs no register.
+  static constexpr __device__ int distance(int i) {
+    return i / 2 * fragmentColumns + i % 2;
+  }
   static __device__ int column(int i) {
-    return threadIdx.x % lanesPerRow * 2 + i / 2 * fragmentColumns + i % 2;
+    return threadIdx.x % lanesPerRow * 2 + distance(i);
   }
 };
 

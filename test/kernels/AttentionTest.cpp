@@ -26,6 +26,12 @@ TEST_P(Attention, HeadSizes) {
     check(Problem(type, {1, 2, 19, 37, headSize, valueSize}));
 }
 
+// The stride of a single row says nothing about alignment.
+TEST_P(Attention, OneRowOfOddSize) {
+  for (int i = 0; i < 8; ++i)
+    check(Problem(type, {1, 1, 1, 1 + i % 2, 3, 5}));
+}
+
 TEST_P(Attention, ManyBlocks) {
   check(Problem(type, {1, 2, 133, getManyKeys(), 16, 24}));
   check(Problem(type, {2, 2, 1, getManyKeys(), 32, 32}));
