@@ -29,20 +29,27 @@ static bool dropsAtRandom(Operation &op) {
            block.getDropoutRate().isZero());
 }
 
-LogicalResult fuse::expandBlocks(func::FuncOp function) {
-  // Loading rules takes longer than compiling a small function.
+static std::unique_ptr<drr::RuleSet> loadRules(MLIRContext *context) {
+  auto rules = std::make_unique<drr::RuleSet>(context, getLibraryNatives());
+  if (failed(addExpansionRules(*rules)) ||
+      failed(addLibraryFilesOfPhase(*rules, lastPhase)))
+    return nullptr;
+  return rules;
+}
+
+LogicalResult BlockExpander::expand(func::FuncOp function) {
   if (llvm::none_of(function.getOps(), needsExpansion))
     return success();
-  drr::RuleSet rules(function.getContext(), getLibraryNatives());
-  if (failed(addExpansionRules(rules)) ||
-      (llvm::any_of(function.getOps(), isBlock) &&
-       failed(addLibraryFilesOfPhase(rules, lastPhase))))
+  std::call_once(loading, [&] { rules = loadRules(function.getContext()); });
+  if (!rules)
     return failure();
+  // The expansions have no phase.
+  bool hasBlocks = llvm::any_of(function.getOps(), isBlock);
   drr::ApplyOptions options;
-  for (const drr::Rule *rule : rules.getRules())
-    if (!rule->phase.empty() && rule->phase != lastPhase)
+  for (const drr::Rule *rule : rules->getRules())
+    if (!rule->phase.empty() && !(hasBlocks && rule->phase == lastPhase))
       options.disabled.push_back(rule->name);
-  if (failed(rules.apply(function, options)))
+  if (failed(rules->apply(function, options)))
     return failure();
 
   for (Operation &op : function.getOps()) {

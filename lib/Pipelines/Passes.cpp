@@ -11,8 +11,18 @@ using namespace fuse;
 
 namespace {
 
-struct ExpandBlocksPass
-    : PassWrapper<ExpandBlocksPass, OperationPass<func::FuncOp>> {
+/// The copies of a pass share one expander.
+template <typename Derived>
+struct ExpandingPass : PassWrapper<Derived, OperationPass<func::FuncOp>> {
+  LogicalResult initialize(MLIRContext *) override {
+    expander = std::make_shared<BlockExpander>();
+    return success();
+  }
+
+  std::shared_ptr<BlockExpander> expander;
+};
+
+struct ExpandBlocksPass : ExpandingPass<ExpandBlocksPass> {
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(ExpandBlocksPass)
 
   StringRef getArgument() const override { return "fuse-expand-blocks"; }
@@ -20,13 +30,12 @@ struct ExpandBlocksPass
     return "Replace block ops by kernel ops, and fuse across their borders";
   }
   void runOnOperation() override {
-    if (failed(expandBlocks(getOperation())))
+    if (failed(expander->expand(getOperation())))
       signalPassFailure();
   }
 };
 
-struct SelectKernelsPass
-    : PassWrapper<SelectKernelsPass, OperationPass<func::FuncOp>> {
+struct SelectKernelsPass : ExpandingPass<SelectKernelsPass> {
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(SelectKernelsPass)
 
   StringRef getArgument() const override { return "fuse-select-kernels"; }
@@ -37,7 +46,7 @@ struct SelectKernelsPass
     insertLoweringDialects(registry);
   }
   void runOnOperation() override {
-    if (failed(expandBlocks(getOperation())) ||
+    if (failed(expander->expand(getOperation())) ||
         failed(selectKernels(getOperation())))
       signalPassFailure();
   }
