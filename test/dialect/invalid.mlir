@@ -368,6 +368,30 @@ func.func @gather_axis(%arg0: tensor<4x8xf32>, %arg1: tensor<8xi32>) {
 
 // -----
 
+func.func @take_other_axis(%arg0: tensor<4x8xf32>, %arg1: tensor<4x2xi64>) {
+  // expected-error @below {{indices is [4, 2], expected [?, 8]}}
+  %0 = pd.take_along_axis %arg0, %arg1 axis 0 : (tensor<4x8xf32>, tensor<4x2xi64>) -> tensor<4x2xf32>
+  return
+}
+
+// -----
+
+func.func @put_values(%arg0: tensor<4x8xf32>, %arg1: tensor<4x2xi64>) {
+  // expected-error @below {{values is [4, 8], expected [4, 2]}}
+  %0 = pd.put_along_axis %arg0, %arg1, %arg0 axis 1 : (tensor<4x8xf32>, tensor<4x2xi64>, tensor<4x8xf32>) -> tensor<4x8xf32>
+  return
+}
+
+// -----
+
+func.func @put_reduce(%arg0: tensor<4x8xf32>, %arg1: tensor<4x2xi64>) {
+  // expected-error @below {{has unknown reduce 'mean'}}
+  %0 = pd.put_along_axis %arg0, %arg1, %arg0 axis 1 {reduce = "mean"} : (tensor<4x8xf32>, tensor<4x2xi64>, tensor<4x8xf32>) -> tensor<4x8xf32>
+  return
+}
+
+// -----
+
 func.func @gather_nd_depth(%arg0: tensor<4x8xf32>, %arg1: tensor<5x3xi64>) {
   // expected-error @below {{index is [5, 3], but its last size must be static and from 1 to 2}}
   %0 = pd.gather_nd %arg0, %arg1 : (tensor<4x8xf32>, tensor<5x3xi64>) -> tensor<5xf32>

@@ -119,6 +119,33 @@ func.func @movement(%arg0: tensor<?x8xf32, #pd.dims<seq, 8>>, %arg1: tensor<3x2x
   return
 }
 
+// CHECK-LABEL: @rounding_and_lanes
+func.func @rounding_and_lanes(%arg0: tensor<4x8xf32>, %arg1: tensor<4x2xi64>, %arg2: tensor<4x2xf32>) {
+  // CHECK-NEXT: = pd.ceil %arg0 : tensor<4x8xf32>
+  %0 = pd.ceil %arg0 : tensor<4x8xf32>
+  // CHECK-NEXT: = pd.floor %arg0 : tensor<4x8xf32>
+  %1 = pd.floor %arg0 : tensor<4x8xf32>
+  // CHECK-NEXT: = pd.round %arg0 : tensor<4x8xf32>
+  %2 = pd.round %arg0 : tensor<4x8xf32>
+  // CHECK-NEXT: = pd.log1p %arg0 : tensor<4x8xf32>
+  %3 = pd.log1p %arg0 : tensor<4x8xf32>
+  // CHECK-NEXT: = pd.remainder %arg1, %arg1 : (tensor<4x2xi64>, tensor<4x2xi64>) -> tensor<4x2xi64>
+  %4 = pd.remainder %arg1, %arg1 : (tensor<4x2xi64>, tensor<4x2xi64>) -> tensor<4x2xi64>
+  // CHECK-NEXT: = pd.min %arg1 axis [0] : (tensor<4x2xi64>) -> tensor<2xi64>
+  %5 = pd.min %arg1 axis [0] : (tensor<4x2xi64>) -> tensor<2xi64>
+  // CHECK-NEXT: = pd.prod %arg1 axis [0] : (tensor<4x2xi64>) -> tensor<2xi64>
+  %6 = pd.prod %arg1 axis [0] : (tensor<4x2xi64>) -> tensor<2xi64>
+  // CHECK-NEXT: = pd.cumsum %arg0 axis -1 : (tensor<4x8xf32>) -> tensor<4x8xf32>
+  %7 = pd.cumsum %arg0 axis -1 : (tensor<4x8xf32>) -> tensor<4x8xf32>
+  // CHECK-NEXT: = pd.take_along_axis %arg0, %arg1 axis 1 : (tensor<4x8xf32>, tensor<4x2xi64>) -> tensor<4x2xf32>
+  %8 = pd.take_along_axis %arg0, %arg1 axis 1 : (tensor<4x8xf32>, tensor<4x2xi64>) -> tensor<4x2xf32>
+  // CHECK-NEXT: = pd.put_along_axis %arg0, %arg1, %arg2 axis 1 {reduce = "add"} : (tensor<4x8xf32>, tensor<4x2xi64>, tensor<4x2xf32>) -> tensor<4x8xf32>
+  %9 = pd.put_along_axis %arg0, %arg1, %arg2 axis 1 {reduce = "add"} : (tensor<4x8xf32>, tensor<4x2xi64>, tensor<4x2xf32>) -> tensor<4x8xf32>
+  // CHECK-NEXT: = pd.opaque "Det"(%arg0) : (tensor<4x8xf32>) -> tensor<f32>
+  %10 = pd.opaque "Det"(%arg0) : (tensor<4x8xf32>) -> tensor<f32>
+  return
+}
+
 // CHECK-LABEL: @reductions
 func.func @reductions(%arg0: tensor<4x8xf32>, %arg1: tensor<8xf32>) {
   // CHECK-NEXT: = pd.sum %arg0 axis [0, 1] : (tensor<4x8xf32>) -> tensor<f32>
