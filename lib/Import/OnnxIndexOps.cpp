@@ -49,7 +49,7 @@ static Value convertGatherND(OnnxNode &node, GraphBuilder &b) {
     coordinates.push_back(
         b.expand(b.positions(column[axis], column.size() - axis - 1), column));
   }
-  coordinates.push_back(node[1]);
+  coordinates.push_back(batchRank ? asI64(b, node[1]) : node[1]);
   Value indices = b.concat(coordinates, column.size() - 1);
   Value view = indices ? buildRegularGatherNd(b, node[0], indices) : Value();
   return view ? view : b.infer<GatherNdOp>(node[0], indices);
@@ -242,6 +242,11 @@ static Value convertPad(OnnxNode &node, GraphBuilder &b) {
     Dim before = pads[i], after = pads[i + axes.size()];
     Dim start = takeCrop(before);
     Dim size = getShape(x)[*axis] - start - takeCrop(after);
+    if (mode == "constant" && Dim(-1).isAtLeast(size)) {
+      // The crop reaches into the padding at the other end.
+      after = before + size + after;
+      before = start = size = 0;
+    }
     x = b.slice(x, *axis, start, size);
     if (mode == "constant" || (before == 0 && after == 0)) {
       x = b.pad(x, *axis, before, after, filler);

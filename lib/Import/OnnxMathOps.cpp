@@ -170,8 +170,9 @@ static Value convertMatMul(OnnxNode &node, GraphBuilder &b) {
 }
 
 static Value convertGemm(OnnxNode &node, GraphBuilder &b) {
-  if (getRank(node[0]) != 2 || getRank(node[1]) != 2)
-    return b.fail("needs two matrices");
+  if (getRank(node[0]) < 1 || getRank(node[1]) != 2)
+    return b.fail("needs a matrix as B, and no scalar as A");
+  bool isVector = getRank(node[0]) == 1;
   double alpha = node.getFloat("alpha", 1), beta = node.getFloat("beta", 1);
   // In f16 the product could overflow before alpha scales it down.
   Type type = getElementType(node[0]);
@@ -181,8 +182,11 @@ static Value convertGemm(OnnxNode &node, GraphBuilder &b) {
                   : node[index];
   };
   Value x = getOperand(0), y = getOperand(1);
-  Value result =
-      b.matmul(x, y, node.getInt("transA", 0), node.getInt("transB", 0), alpha);
+  bool transposesX = node.getInt("transA", 0) && !isVector;
+  Value result = b.matmul(isVector ? b.regroup(x, 0, 0, {1}) : x, y,
+                          transposesX, node.getInt("transB", 0), alpha);
+  if (isVector)
+    result = b.regroup(result, 0, 1, {});
   if (result && node[2] && beta != 0) {
     Value term = getOperand(2);
     if (beta != 1 && !isa<FloatType>(type))

@@ -57,6 +57,12 @@ def test_pad_tile_and_triangles(fuse, rng):
     fuse.check(g, [g.feed(rng, m=3, n=5), g.feed(rng, m=4, n=4)])
 
 
+def test_crop_into_the_padding(fuse):
+    g = Graph()
+    (out,) = fuse.run(g.output(g.Pad([1.0, 2.0, 3.0], [-4, 3], 9.0)), {}).values()
+    assert out.tolist() == [9, 9]
+
+
 def test_regular_indices_become_views(fuse, rng):
     g = Graph()
     x, y = g.input("x", ["b", "t"]), g.input("y", ["b", "s"])

@@ -90,6 +90,15 @@ def test_products_with_weights_fuse_with_their_bias(fuse, rng):
     assert fuse.fused_text(g).count("pd.fused_gemm_epilogue") == 2
 
 
+def test_gemm_of_any_rank(fuse, rng):
+    g, w, bias = Graph(opset=29), random(rng, [3, 4]), random(rng, [4])
+    vector = g.Gemm(g.input("v", [3]), w, bias, transA=1)
+    stack = g.Gemm(g.input("x", [2, 3, 5]), w, transA=1)
+    inputs = g.feed(rng)
+    expected = {vector: inputs["v"] @ w + bias, stack: inputs["x"].transpose(0, 2, 1) @ w}
+    assert_close(fuse.run(g.output(*expected), inputs), expected)
+
+
 def test_cumsum(fuse, rng):
     g = Graph()
     x, i = g.input("x", ["n", 3, "t"]), g.input("i", ["t"], np.int64)
