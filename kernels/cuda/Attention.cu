@@ -92,8 +92,12 @@ private:
   SegmentSet rest;
 };
 
+/// Zero leaves the choice to ptxas, which in this one case would spill.
 template <typename T, int Depth>
-__global__ void __launch_bounds__(blockThreads)
+constexpr int minResidentBlocks = sizeof(T) == 4 && Depth == 64 ? 2 : 0;
+
+template <typename T, int Depth>
+__global__ void __launch_bounds__(blockThreads, minResidentBlocks<T, Depth>)
     attentionKernel(const AttentionParams<T> params) {
   using Tiles = SharedTiles<T, Depth>;
   extern __shared__ uint4 sharedMemory[];
