@@ -92,9 +92,9 @@ private:
   SegmentSet rest;
 };
 
-/// Zero leaves the choice to ptxas, which in this one case would spill.
+/// Zero leaves the choice to ptxas, which would spill for small f32 heads.
 template <typename T, int Depth>
-constexpr int minResidentBlocks = sizeof(T) == 4 && Depth == 64 ? 2 : 0;
+constexpr int minResidentBlocks = sizeof(T) == 4 && Depth <= 64 ? 2 : 0;
 
 template <typename T, int Depth>
 __global__ void __launch_bounds__(blockThreads, minResidentBlocks<T, Depth>)
