@@ -273,7 +273,7 @@ LogicalResult FusedGateAttentionOp::inferTypes(Adaptor op, EmitError emitError,
   Shape source = merged ? query : getShape(key.value);
   Shape weight = getShape(merged ? packed.value : queryWeight.value);
   Dim heads = weight[1], size = weight[2], keys = source.end()[-2];
-  Shape batched(ArrayRef(query).drop_back(2));
+  Shape batched(query.begin(), query.end() - 2);
   batched.append({keys, source.back()});
   check.shape(key, batched);
   check.shape(packed, {3, heads, size, query.back()});
@@ -288,7 +288,7 @@ LogicalResult FusedGateAttentionOp::inferTypes(Adaptor op, EmitError emitError,
     Value mask = op.getSrcMask();
     check.require(mask && isa<RankedTensorType>(mask.getType()),
                   "needs a tensor as src_mask with nonbatched_bias");
-    Shape shared(ArrayRef(query).drop_back(2));
+    Shape shared(query.begin(), query.end() - 2);
     if (!shared.empty())
       shared.back() = 1;
     shared.append({heads, query.end()[-2], keys});
