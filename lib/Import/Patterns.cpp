@@ -58,8 +58,13 @@ static Value buildIfBand(GraphBuilder &b, Weight weight) {
         (offset < 0 ? -offset * columns : offset) * width, width);
   };
 
-  // From the lower left corner on, the value may change and then change back.
+  // A mask's corners differ. This spares a walk through a weight of zeros.
   StringRef corner = getDiagonal(1 - rows);
+  if (llvm::all_equal({corner, getDiagonal(0), getDiagonal(columns - rows),
+                       getDiagonal(columns - 1)}))
+    return {};
+
+  // From the lower left corner on, the value may change and then change back.
   SmallVector<int64_t, 2> changes;
   for (int64_t offset = 2 - rows; offset < columns; ++offset) {
     if (getDiagonal(offset) == getDiagonal(offset - 1))
