@@ -107,7 +107,7 @@ LogicalResult FlashAttnOp::inferTypes(Adaptor op, EmitError emitError,
     return fail(emitError, "needs q, k and v of one rank: ",
                 "[..., sequence, heads, head size]");
   auto withBatch = [&](std::initializer_list<Dim> last) {
-    Shape shape(ArrayRef(q).drop_back(3));
+    Shape shape(q.begin(), q.end() - 3);
     shape.append(last);
     return shape;
   };

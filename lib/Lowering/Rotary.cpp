@@ -55,7 +55,7 @@ RotaryBody::RotaryBody(LocBuilder &b, RotaryOp op, int64_t block)
 
 Value RotaryBody::read(Value tensor, Value column) {
   Shape shape = getShape(tensor);
-  SmallVector<Value> at(ArrayRef(row).take_back(shape.size() - 1));
+  auto at = llvm::to_vector(ArrayRef(row).take_back(shape.size() - 1));
   for (auto [index, size] : llvm::zip(at, shape))
     if (size == 1)
       index = buildSize(b, 0);

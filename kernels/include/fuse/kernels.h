@@ -167,7 +167,7 @@ typedef struct FuseMaskStep {
 ///
 /// A score is rounded after scaling, after the bias and after each step, so a
 /// row that a huge finite mask hides entirely comes out as it does op by op.
-/// Keys whose weights are provably zero cost no products.
+/// Tiles of keys whose weights are provably zero may be skipped.
 typedef struct FuseAttentionArgs {
   FuseView q;    ///< [..., queries, heads, D]
   FuseView k;    ///< [..., keys, groups, D]
