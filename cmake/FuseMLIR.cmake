@@ -9,7 +9,21 @@ include(AddMLIR)
 
 add_library(FuseMLIR INTERFACE)
 target_include_directories(FuseMLIR SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS})
-target_link_libraries(FuseMLIR INTERFACE MLIR LLVM)
+
+# Loading the shared libraries takes longer than importing most models. So an executable that needs
+# only the IR, and loads no plugins, can set FUSE_STATIC_MLIR to link these archives in their place.
+set(archives
+  MLIRFuncDialect MLIRFunctionInterfaces MLIRCallInterfaces MLIRControlFlowInterfaces
+  MLIRInferTypeOpInterface MLIRSideEffectInterfaces MLIRDestinationStyleOpInterface
+  MLIRDialectUtils MLIRIR MLIRSupport LLVMSupport LLVMDemangle)
+list(TRANSFORM archives REPLACE ".+" "${LLVM_LIBRARY_DIR}/lib\\0.a")
+set(is_static "$<BOOL:$<TARGET_PROPERTY:FUSE_STATIC_MLIR>>")
+foreach(archive IN LISTS archives)
+  if(NOT EXISTS ${archive})
+    set(is_static 0)
+  endif()
+endforeach()
+target_link_libraries(FuseMLIR INTERFACE "$<${is_static}:${archives}>" "$<$<NOT:${is_static}>:MLIR;LLVM>")
 
 # Every user of the precompiled header needs the same code generation flags.
 # The plugin needs -fPIC, and -O3 only makes MLIR's templates slow to compile.

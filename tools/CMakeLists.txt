@@ -26,3 +26,5 @@ foreach(tool fuse-rules fuse-run)
   target_link_libraries(${tool} PRIVATE
     $<TARGET_LINKER_FILE:FuseKernels> $<LINK_LIBRARY:ALWAYS,FuseSpinCountLoader>)
 endforeach()
+set_target_properties(fuse-translate PROPERTIES FUSE_STATIC_MLIR ON)
+target_link_options(fuse-translate PRIVATE LINKER:--as-needed,--gc-sections)

@@ -13,6 +13,8 @@
 using namespace llvm;
 using namespace fuse;
 
+char DiagnosedError::ID;
+
 cl::OptionCategory &fuse::getToolCategory() {
   // Every flag asks for this before it registers. So this is the time to drop
   // the options of LLVM's passes, one of which is called --threads.

@@ -13,8 +13,6 @@ using namespace mlir;
 using namespace fuse;
 using llvm::createStringError;
 
-char DiagnosedError::ID;
-
 bool Model::isMlirFile(StringRef path) {
   StringRef extension = llvm::sys::path::extension(path);
   return extension.equals_insensitive(".mlir") ||
