@@ -1,8 +1,11 @@
 """Runs Fuse's tools on a model, for the benchmarks that check coverage and results."""
 
+import contextlib
+import functools
 import re
 import subprocess
 import tempfile
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +23,7 @@ class Failure(Exception):
 def call(tool: str, *arguments: str | Path) -> str:
     done = subprocess.run([BUILD / "bin" / tool, *arguments], capture_output=True, text=True)
     if done.returncode:
-        raise Failure(f"{tool}: {done.stderr.strip()[:300] or f'status {done.returncode}'}")
+        raise Failure(done.stderr.strip()[:300] or f"{tool} gave status {done.returncode}")
     return done.stdout
 
 
@@ -34,11 +37,20 @@ def count_fused_attention(model: Path) -> tuple[int, int]:
     return blocks - left, blocks
 
 
-def run(model: Path, feed: Tensors, *options: str) -> Tensors:
+@contextlib.contextmanager
+def compiled(model: Path, device: str) -> Iterator[Callable[[Tensors], Tensors]]:
+    """Gives a function that runs one program, compiled for all sizes of the inputs."""
+    with tempfile.TemporaryDirectory() as folder:
+        program = Path(folder, "model.fuse")
+        call("fuse-compile", model, f"--device={device}", "-o", program)
+        yield functools.partial(run, program)
+
+
+def run(model: Path, feed: Tensors) -> Tensors:
     with tempfile.TemporaryDirectory() as inputs, tempfile.TemporaryDirectory() as outputs:
         for name, tensor in feed.items():
             np.save(Path(inputs, f"{name}.npy"), tensor)
-        call("fuse-run", model, f"--inputs={inputs}", f"--outputs={outputs}", *options)
+        call("fuse-run", model, f"--inputs={inputs}", f"--outputs={outputs}")
         return {file.stem: np.load(file) for file in Path(outputs).iterdir()}
 
 

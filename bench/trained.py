@@ -5,13 +5,12 @@ The first run downloads and exports the models, and keeps PyTorch's results besi
 
 import argparse
 import sys
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from fusing import BUILD, Failure, Tensors, call, compare, count_fused_attention, run
+from fusing import BUILD, Failure, Tensors, compare, compiled, count_fused_attention
 
 if TYPE_CHECKING:
     from exports import Subject
@@ -93,12 +92,10 @@ def generate(step: Callable[[Tensors], Tensors], feed: Tensors) -> list[Any]:
 
 def check_results(folder: Path, device: str) -> str:
     feed, expected = dict(np.load(folder / "inputs.npz")), dict(np.load(folder / "expected.npz"))
-    with tempfile.TemporaryDirectory() as scratch:
-        program = Path(scratch, "model.fuse")
-        call("fuse-compile", folder / "model.onnx", f"--device={device}", "-o", program)
+    with compiled(folder / "model.onnx", device) as run:
         if "tokens" not in expected:
-            return f"within {compare(run(program, feed), expected, TOLERANCE):.0e}"
-        tokens = generate(lambda inputs: run(program, inputs), feed)
+            return f"within {compare(run(feed), expected, TOLERANCE):.0e}"
+        tokens = generate(run, feed)
     wrong = np.flatnonzero(tokens != expected["tokens"])
     if wrong.size:
         raise Failure(f"token {wrong[0] + 1} differs")

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 import onnxruntime
-from fusing import BUILD, Failure, compare, count_fused_attention, run
+from fusing import BUILD, Failure, compare, compiled, count_fused_attention
 
 TOLERANCE = 1e-4
 SPELLINGS = [
@@ -71,16 +71,16 @@ def export_cases(folder: Path, pattern: str) -> None:
             print(f"{case.name} does not export: {reason}", file=sys.stderr)
 
 
-def check_case(case: Path, options: list[str]) -> bool:
+def check_case(case: Path, device: str) -> bool:
     cells, passed = [case.name], False
     try:
         fused, blocks = count_fused_attention(case / "model.onnx")
         cells.append(f"{fused} of {blocks}")
         differences = []
-        for inputs in sorted(case.glob("inputs*.npz")):
-            expected = dict(np.load(case / inputs.name.replace("inputs", "expected")))
-            actual = run(case / "model.onnx", dict(np.load(inputs)), *options)
-            differences.append(compare(actual, expected, TOLERANCE))
+        with compiled(case / "model.onnx", device) as run:
+            for inputs in sorted(case.glob("inputs*.npz")):
+                expected = dict(np.load(case / inputs.name.replace("inputs", "expected")))
+                differences.append(compare(run(dict(np.load(inputs))), expected, TOLERANCE))
         cells.append(f"{max(differences):.0e}")
         passed = fused == blocks > 0
     except Failure as failure:
@@ -89,10 +89,10 @@ def check_case(case: Path, options: list[str]) -> bool:
     return passed
 
 
-def check_cases(folder: Path, pattern: str, options: list[str]) -> None:
+def check_cases(folder: Path, pattern: str, device: str) -> None:
     cases = [file.parent for file in sorted(folder.glob("*/case.json"))]
     print("| Case | Attention blocks fused | Difference | |\n|---|---|---|---|")
-    results = [check_case(case, options) for case in cases if re.search(pattern, case.name)]
+    results = [check_case(case, device) for case in cases if re.search(pattern, case.name)]
     print(f"\n{sum(results)} of {len(results)} cases fuse in full and agree with onnxruntime")
     sys.exit(not results or not all(results))
 
@@ -107,7 +107,7 @@ def main() -> None:
     if args.step == "export":
         export_cases(args.folder, args.match)
     else:
-        check_cases(args.folder, args.match, [f"--device={args.device}"])
+        check_cases(args.folder, args.match, args.device)
 
 
 if __name__ == "__main__":

@@ -8,7 +8,12 @@ fuse_add_tool(fuse-compile FuseDriver)
 fuse_add_tool(fuse-opt FusePipelines)
 fuse_add_tool(fuse-rules FuseDriver)
 fuse_add_tool(fuse-run FuseDriver)
-fuse_add_tool(fuse-translate FuseDriver)
+fuse_add_tool(fuse-translate FuseCommandLine)
+set_target_properties(fuse-translate PROPERTIES FUSE_STATIC_MLIR ON)
+# Neither runs a kernel, and oneDNN and Highway take milliseconds to load.
+foreach(tool fuse-opt fuse-translate)
+  target_link_options(${tool} PRIVATE LINKER:--as-needed)
+endforeach()
 
 # FuseSpinCount must be initialized before libgomp. glibc loads libraries
 # breadth first and initializes the last ones first, so an empty library after
@@ -26,5 +31,3 @@ foreach(tool fuse-rules fuse-run)
   target_link_libraries(${tool} PRIVATE
     $<TARGET_LINKER_FILE:FuseKernels> $<LINK_LIBRARY:ALWAYS,FuseSpinCountLoader>)
 endforeach()
-set_target_properties(fuse-translate PROPERTIES FUSE_STATIC_MLIR ON)
-target_link_options(fuse-translate PRIVATE LINKER:--as-needed,--gc-sections)

@@ -38,6 +38,7 @@ void GraphBuilder::rollBack(Checkpoint checkpoint) {
   assumptions.truncate(checkpoint.numAssumptions);
   error.reset();
   substitutions.clear();
+  blamedClamp.reset();
 }
 
 void GraphBuilder::assumeAtLeast(const Dim &lhs, const Dim &rhs) {
@@ -65,6 +66,48 @@ void GraphBuilder::requireEqual(const Dim &lhs, const Dim &rhs) {
         value.substitute(*symbol, 1) == value)
       substitutions.push_back({symbol->str(), value});
   }
+  blameClamp(lhs - rhs);
+}
+
+static const DimAtom *getMinimum(const Dim::Term &term) {
+  return term.factors.size() == 1 && term.factors[0]->kind == DimAtom::Kind::Min
+             ? term.factors[0].get()
+             : nullptr;
+}
+
+Dim GraphBuilder::Clamp::dropFrom(const Dim &size) const {
+  Dim clamped = Dim::min(kept, limit);
+  for (const Dim::Term &term : size.getTerms())
+    if (const DimAtom *atom = getMinimum(term);
+        atom && Dim::min(atom->lhs, atom->rhs) == clamped)
+      return size + term.coefficient * (kept - clamped);
+  return size;
+}
+
+void GraphBuilder::blameClamp(const Dim &difference) {
+  for (const Dim::Term &term : difference.getTerms())
+    if (const DimAtom *atom = getMinimum(term))
+      for (const Clamp &clamp :
+           {Clamp{atom->lhs, atom->rhs}, Clamp{atom->rhs, atom->lhs}})
+        if (clamp.dropFrom(difference) == 0)
+          blamedClamp = clamp;
+}
+
+bool GraphBuilder::dropBlamedClamp() {
+  if (!blamedClamp || llvm::is_contained(droppedClamps, *blamedClamp))
+    return false;
+  droppedClamps.push_back(*blamedClamp);
+  return true;
+}
+
+Shape GraphBuilder::dropClamps(Shape sizes) {
+  for (const Clamp &clamp : droppedClamps)
+    for (Dim &size : sizes)
+      if (Dim plain = clamp.dropFrom(size); plain != size) {
+        assumeAtLeast(clamp.limit, clamp.kept);
+        size = plain;
+      }
+  return sizes;
 }
 
 void GraphBuilder::requireBroadcastable(ArrayRef<Dim> lhs, ArrayRef<Dim> rhs) {
@@ -98,7 +141,7 @@ Value GraphBuilder::finish(Operation *op) {
   if (isa<ParameterOp, SizesOp>(op))
     return result;
   if (std::optional<Shape> elements = foldElements(op))
-    return integers(*elements, type);
+    return integers(dropClamps(std::move(*elements)), type);
   if (std::optional<SizeThroughFloats> folded = foldSizeThroughFloats(op)) {
     assumeAtLeast(folded->margin, 0);
     return integers(folded->size, type);

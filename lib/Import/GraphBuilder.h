@@ -42,6 +42,9 @@ public:
   llvm::ArrayRef<Substitution> getSubstitutions() const {
     return substitutions;
   }
+  /// If the error goes once a clamp such as `min(seq, 512)` changes nothing,
+  /// assumes so from now on and returns true. Everything must be built again.
+  bool dropBlamedClamp();
 
   Checkpoint getCheckpoint() const;
   /// Forgets the ops, assumptions and error that came after the checkpoint.
@@ -141,6 +144,17 @@ private:
   pd::Shape assumptions;
   std::optional<std::string> error;
   llvm::SmallVector<Substitution, 2> substitutions;
+
+  /// `min(kept, limit)`, where `kept` is assumed to be the smaller.
+  struct Clamp {
+    pd::Dim kept, limit;
+    bool operator==(const Clamp &) const = default;
+    pd::Dim dropFrom(const pd::Dim &size) const;
+  };
+  void blameClamp(const pd::Dim &difference);
+  pd::Shape dropClamps(pd::Shape sizes);
+  std::optional<Clamp> blamedClamp;
+  llvm::SmallVector<Clamp, 0> droppedClamps;
 };
 
 } // namespace fuse

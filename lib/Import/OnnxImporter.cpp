@@ -171,11 +171,13 @@ llvm::Error Importer::convertNodes() {
     nodes.convert(node);
     if (!builder.getError())
       continue;
-    if (builder.getSubstitutions().empty())
-      return createStringError(*builder.getError());
 
-    // Each further attempt has one symbol less.
-    int first = substitute(builder.getSubstitutions());
+    // Each further attempt has one symbol or one clamp less.
+    int first = 0;
+    if (!builder.getSubstitutions().empty())
+      first = substitute(builder.getSubstitutions());
+    else if (!builder.dropBlamedClamp())
+      return createStringError(*builder.getError());
     nodes.rollBack(before[first]);
     before.resize(first);
   }

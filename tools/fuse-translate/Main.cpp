@@ -40,8 +40,11 @@ static Error translate(mlir::MLIRContext &context) {
     files.push_back(
         {path, [&](raw_ostream &stream) { weights.writeSafetensors(stream); }});
   }
-  files.push_back(
-      {outputFile, [&](raw_ostream &stream) { (*module)->print(stream); }});
+  // The importer has verified each op.
+  files.push_back({outputFile, [&](raw_ostream &stream) {
+                     (*module)->print(stream,
+                                      mlir::OpPrintingFlags().assumeVerified());
+                   }});
   return writeFiles(files);
 }
 
