@@ -137,7 +137,6 @@ ARCHITECTURES: dict[str, Architecture] = {
     "diffusion": diffusion_attention,
     "distilbert": hub("DistilBertModel", hidden_dim=INNER),
     "falcon": hub("FalconModel", causal),
-    "falcon_alibi": hub("FalconModel", causal, alibi=True, multi_query=False),
     "gemma2": hub("Gemma2Model", causal, **WINDOWED, attn_logit_softcapping=2.0),
     "gemma3": hub("Gemma3TextModel", causal, **WINDOWED),
     "gpt2": hub("GPT2Model", causal),

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import logging
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -107,6 +108,7 @@ def export(subject: Subject, path: Path, exporter: str, opset: int) -> None:
     options: dict[str, Any] = {"dynamo": False, "dynamic_axes": axes}
     if exporter == "dynamo":
         options = {"dynamic_shapes": (tuple(axes.values()),), "external_data": False}
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     path.parent.mkdir(parents=True, exist_ok=True)
     with torch.no_grad(), warnings.catch_warnings(), contextlib.redirect_stdout(io.StringIO()):
         warnings.simplefilter("ignore")

@@ -46,11 +46,11 @@ def compiled(model: Path, device: str) -> Iterator[Callable[[Tensors], Tensors]]
         yield functools.partial(run, program)
 
 
-def run(model: Path, feed: Tensors) -> Tensors:
+def run(model: Path, feed: Tensors, *options: str) -> Tensors:
     with tempfile.TemporaryDirectory() as inputs, tempfile.TemporaryDirectory() as outputs:
         for name, tensor in feed.items():
             np.save(Path(inputs, f"{name}.npy"), tensor)
-        call("fuse-run", model, f"--inputs={inputs}", f"--outputs={outputs}")
+        call("fuse-run", model, f"--inputs={inputs}", f"--outputs={outputs}", *options)
         return {file.stem: np.load(file) for file in Path(outputs).iterdir()}
 
 

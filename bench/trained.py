@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from fusing import BUILD, Failure, Tensors, compare, compiled, count_fused_attention
+from fusing import BUILD, Failure, Tensors, compare, compiled, count_fused_attention, run
 
 if TYPE_CHECKING:
     from exports import Subject
@@ -77,11 +77,14 @@ def prepare(name: str, folder: Path, exporter: str) -> None:
     np.savez(folder / "expected.npz", allow_pickle=False, **expected)
 
 
-def generate(step: Callable[[Tensors], Tensors], feed: Tensors) -> list[Any]:
-    """Greedy decoding. The first step reads the prompt and an empty cache; the rest, one token."""
-    tokens = []
+def generate(
+    model: Path, device: str, step: Callable[[Tensors], Tensors], feed: Tensors
+) -> list[Any]:
+    """Greedy decoding. `step` takes one token and a cache of any length but 0."""
+    tokens: list[Any] = []
     for _ in range(NEW_TOKENS):
-        results = step(feed)
+        # For the prompt and its empty cache, fuse-run compiles the model for those shapes.
+        results = step(feed) if tokens else run(model, feed, f"--device={device}")
         tokens.append(results.pop("output")[0, -1].argmax())
         feed = {
             "input_ids": np.array([tokens[-1:]]),
@@ -92,10 +95,10 @@ def generate(step: Callable[[Tensors], Tensors], feed: Tensors) -> list[Any]:
 
 def check_results(folder: Path, device: str) -> str:
     feed, expected = dict(np.load(folder / "inputs.npz")), dict(np.load(folder / "expected.npz"))
-    with compiled(folder / "model.onnx", device) as run:
+    with compiled(folder / "model.onnx", device) as step:
         if "tokens" not in expected:
-            return f"within {compare(run(feed), expected, TOLERANCE):.0e}"
-        tokens = generate(run, feed)
+            return f"within {compare(step(feed), expected, TOLERANCE):.0e}"
+        tokens = generate(folder / "model.onnx", device, step, feed)
     wrong = np.flatnonzero(tokens != expected["tokens"])
     if wrong.size:
         raise Failure(f"token {wrong[0] + 1} differs")
