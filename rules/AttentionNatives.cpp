@@ -23,8 +23,9 @@ constexpr size_t maxVisited = 64;
 static bool isTensor(Value x) { return isa<RankedTensorType>(x.getType()); }
 
 /// How many values a search upstream sees before a product. It passes only
-/// what may become a mask step, and nothing that broadcasts.
-static std::optional<size_t> findProduct(Value scores) {
+/// what may become a mask step, and only operands that `mayBeScores` accepts.
+static std::optional<size_t>
+searchProduct(Value scores, function_ref<bool(Value, Value)> mayBeScores) {
   llvm::SmallSetVector<Value, 16> seen;
   seen.insert(scores);
   for (size_t next = 0; next < std::min(seen.size(), maxVisited); ++next) {
@@ -36,16 +37,37 @@ static std::optional<size_t> findProduct(Value scores) {
     if (isa_and_present<AddOp, SubtractOp, MultiplyOp, DivideOp, MaximumOp,
                         MinimumOp, WhereOp>(op))
       for (Value operand : op->getOperands())
-        if (operand.getType() == seen[next].getType())
+        if (mayBeScores(operand, seen[next]))
           seen.insert(operand);
   }
   return std::nullopt;
 }
 
+static bool haveSameType(Value x, Value y) {
+  return x.getType() == y.getType();
+}
+
+/// Whether at most the batch dimensions differ.
+static bool haveSameMatrices(Value x, Value y) {
+  return getElementType(x) == getElementType(y) &&
+         ArrayRef<Dim>(getShape(x)).take_back(2) ==
+             ArrayRef<Dim>(getShape(y)).take_back(2);
+}
+
+/// A product that broadcasts is more likely a bias, so it counts as farther
+/// than any other.
+static std::optional<size_t> findProduct(Value scores) {
+  if (std::optional<size_t> distance = searchProduct(scores, haveSameType))
+    return distance;
+  if (std::optional<size_t> distance = searchProduct(scores, haveSameMatrices))
+    return maxVisited + *distance;
+  return std::nullopt;
+}
+
 static bool isNearerToProduct(Value scores, Value other) {
   std::optional<size_t> distance = findProduct(scores);
-  return distance && (other.getType() != scores.getType() ||
-                      distance <= findProduct(other).value_or(maxVisited));
+  return distance && (!haveSameType(scores, other) ||
+                      distance <= findProduct(other).value_or(2 * maxVisited));
 }
 
 static bool feedsProduct(Value weights) {

@@ -231,6 +231,18 @@ def test_batch_dimensions(fuse, rng, queries, keys, mask):
     check(fuse, g.output(out), [g.feed(rng, batch=2)])
 
 
+@pytest.mark.parametrize("batch", [[], [HEADS], [1, HEADS]])
+@pytest.mark.parametrize("replaces", [False, True])
+def test_mask_that_enlarges_the_batch(fuse, rng, batch, replaces):
+    g = Graph()
+    q, k = g.input("q", [*batch, 5, DEPTH]), g.input("k", [*batch, DEPTH, 9])
+    scores = g.Add(g.Div(g.MatMul(q, k), 3.0), g.input("bias", [5, 9]))
+    mask = g.input("mask", ["batch", 1, 1, 9], bool if replaces else None)
+    scores = g.Where(mask, scores, LOWEST) if replaces else g.Add(mask, scores)
+    out = g.MatMul(g.Softmax(scores, axis=-1), g.input("v", [*batch, 9, 3]))
+    check(fuse, g.output(out), [g.feed(rng, batch=3)])
+
+
 def test_batch_and_heads_as_one_dimension(fuse, rng):
     b = Block()
     g = b.g
