@@ -271,6 +271,18 @@ def test_einsum_layouts(fuse, rng, layout):
     check(fuse, g.output(g.Einsum(weights, v, equation=f"{layout},bkhd->bqhd")), [g.feed(rng)])
 
 
+@pytest.mark.parametrize("layout", ["hbqk", "hbkq", "bqkh"])
+def test_cap_casts_and_guard_in_another_layout(fuse, rng, layout):
+    g = Graph(np.float16)
+    q, k, v = (g.input(name, [3, 3, 3, 3]) for name in "qkv")
+    scores = g.cast(g.Tanh(g.Einsum(q, k, equation=f"bqhd,bkhd->{layout}")), np.float32)
+    live = g.input("live", [3, 3, 3], bool)
+    weights = g.Softmax(g.Where(live, scores, np.float32(-np.inf)), axis=layout.index("k"))
+    weights = g.cast(weights, np.float16)
+    weights = g.Where(g.IsNaN(weights), 0.0, weights)
+    check(fuse, g.output(g.Einsum(weights, v, equation=f"{layout},bkhd->bqhd")), [g.feed(rng)])
+
+
 @pytest.mark.parametrize("axis", [1, 2])
 def test_values_times_weights(fuse, rng, axis):
     """Only a softmax over the axis that the second product sums is attention."""
