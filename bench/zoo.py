@@ -2,7 +2,8 @@
 
 A case is a folder with model.onnx, case.json, and pairs of inputsN.npz and expectedN.npz. Its name
 is ARCHITECTURE-ATTENTION-EXPORTER-OPSET-vRELEASE, where the release is that of transformers. The
-expected outputs are onnxruntime's, with its optimisations off. Cases are exported only once.
+expected outputs are onnxruntime's, with its optimisations off, and from opset 23 on those of ONNX's
+reference evaluator. Cases are exported only once.
 """
 
 import argparse
@@ -12,10 +13,12 @@ import re
 import shutil
 import sys
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnxruntime
 from fusing import BUILD, Failure, compare, compiled, count_fused_attention
+from onnx.reference import ReferenceEvaluator
 
 TOLERANCE = 1e-4
 SPELLINGS = [
@@ -32,21 +35,29 @@ FEEDS = [
 ]
 
 
+def open_reference(model: Path, opset: int) -> Any:
+    # onnxruntime's Attention departs from ONNX's on a row that the lowest float hides in full.
+    if opset >= 23:
+        return ReferenceEvaluator(str(model))
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 4
+    return onnxruntime.InferenceSession(model, options)
+
+
 def export_case(case: Path, architecture: str, attention: str, exporter: str, opset: int) -> None:
     from architectures import build
     from exports import export, make_feed
 
     subject = build(architecture, attention)
     export(subject, case / "model.onnx", exporter, opset)
-    options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    options.intra_op_num_threads = 1
-    options.log_severity_level = 4
-    session = onnxruntime.InferenceSession(case / "model.onnx", options)
+    reference = open_reference(case / "model.onnx", opset)
     for index, (sizes, padding) in enumerate(FEEDS):
-        tensors = make_feed(subject, sizes, padding)
-        feed = {used.name: tensors[used.name] for used in session.get_inputs()}
-        expected = dict(zip(subject.outputs, session.run(subject.outputs, feed), strict=True))
+        feed = make_feed(subject, sizes, padding)
+        with np.errstate(all="ignore"):
+            results = reference.run(subject.outputs, feed)
+        expected = dict(zip(subject.outputs, results, strict=True))
         # Some models themselves give NaN for a wholly masked row.
         if all(np.isfinite(tensor).all() for tensor in expected.values()):
             np.savez(case / f"inputs{index}.npz", allow_pickle=False, **feed)
@@ -93,7 +104,7 @@ def check_cases(folder: Path, pattern: str, device: str) -> None:
     cases = [file.parent for file in sorted(folder.glob("*/case.json"))]
     print("| Case | Attention blocks fused | Difference | |\n|---|---|---|---|")
     results = [check_case(case, device) for case in cases if re.search(pattern, case.name)]
-    print(f"\n{sum(results)} of {len(results)} cases fuse in full and agree with onnxruntime")
+    print(f"\n{sum(results)} of {len(results)} cases fuse in full and give the expected outputs")
     sys.exit(not results or not all(results))
 
 

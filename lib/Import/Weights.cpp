@@ -164,6 +164,7 @@ void Weights::writeSafetensors(raw_ostream &stream) const {
   llvm::support::endian::write<uint64_t>(stream, text.size(),
                                          llvm::endianness::little);
   stream << text;
+  stream.reserveExtraSpace(offset);
   for (const auto *entry : sorted)
     stream << entry->second.bytes;
 }
