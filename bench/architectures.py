@@ -175,7 +175,7 @@ ARCHITECTURES: dict[str, Architecture] = {
         window_size=2,
     ),
     "t5_decoder": hub("T5Model", decoder, **T5_SIZES),
-    "t5_encoder": hub("T5EncoderModel", **T5_SIZES, feed_forward_proj="gated-gelu"),
+    "t5_encoder": hub("T5EncoderModel", text, **T5_SIZES, feed_forward_proj="gated-gelu"),
     "transformer_encoder": transformer_encoder,
     "wav2vec2": hub(
         "Wav2Vec2Model",
