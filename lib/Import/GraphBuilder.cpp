@@ -84,13 +84,29 @@ Dim GraphBuilder::Clamp::dropFrom(const Dim &size) const {
   return size;
 }
 
+/// Prefers a clamp that is the whole difference. Of several, one goes at a
+/// time, and keeps the side that it has for the smallest inputs.
 void GraphBuilder::blameClamp(const Dim &difference) {
-  for (const Dim::Term &term : difference.getTerms())
-    if (const DimAtom *atom = getMinimum(term))
-      for (const Clamp &clamp :
-           {Clamp{atom->lhs, atom->rhs}, Clamp{atom->rhs, atom->lhs}})
-        if (clamp.dropFrom(difference) == 0)
-          blamedClamp = clamp;
+  for (const Dim::Term &term : difference.getTerms()) {
+    const DimAtom *atom = getMinimum(term);
+    if (!atom)
+      continue;
+    blameClamp(atom->lhs);
+    blameClamp(atom->rhs);
+    for (const Clamp &clamp :
+         {Clamp{atom->lhs, atom->rhs}, Clamp{atom->rhs, atom->lhs}}) {
+      if (clamp.dropFrom(difference) == 0) {
+        blamedClamp = clamp;
+        return;
+      }
+      Dim margin = clamp.limit - clamp.kept, least = margin;
+      forEachSymbol(margin, [&](StringRef symbol) {
+        least = least.substitute(symbol, 1);
+      });
+      if (!margin.hasOpaqueTerms() && least.isAtLeast(1))
+        blamedClamp = clamp;
+    }
+  }
 }
 
 bool GraphBuilder::dropBlamedClamp() {

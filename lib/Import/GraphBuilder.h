@@ -42,7 +42,7 @@ public:
   llvm::ArrayRef<Substitution> getSubstitutions() const {
     return substitutions;
   }
-  /// If the error goes once a clamp such as `min(seq, 512)` changes nothing,
+  /// If the error may go once a clamp such as `min(seq, 512)` changes nothing,
   /// assumes so from now on and returns true. Everything must be built again.
   bool dropBlamedClamp();
 

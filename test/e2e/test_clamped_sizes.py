@@ -27,3 +27,14 @@ def test_clamp_stays_where_sizes_agree_with_it(fuse, rng):
     table = g.constant(random(rng, [6, 4]))
     g.output(g.Add(*(first_rows(g, part, g.size(x, 0)) for part in (x, table))))
     fuse.check(g, [g.feed(rng, seq=length) for length in (4, 9)])
+
+
+def test_both_ends_are_clamped(fuse, rng):
+    g = Graph()
+    x, cache = g.input("x", ["seq", 4]), g.input("cache", ["past", 4])
+    start = g.Min(g.size(cache, 0), [6])
+    end = g.Min(g.Add(g.size(cache, 0), g.size(x, 0)), [6])
+    rows = g.Slice(g.constant(random(rng, [6, 4])), start, g.Max(start, end), [0])
+    g.output(g.Add(x, rows))
+    fuse.check(g, [g.feed(rng, past=past, seq=seq) for past, seq in [(1, 1), (2, 4), (5, 1)]])
+    assert "past" in fuse.run_error(fuse.compile(g), g.feed(rng, past=4, seq=3))
