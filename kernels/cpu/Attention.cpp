@@ -137,9 +137,11 @@ public:
     for (int64_t row = 0; row < rows; ++row) {
       // The sum is 0 if every score is -inf, and NaN if one is NaN or +inf.
       float sum = visited ? sumLanes(Load(floats, blocks.sums[row])) : 0;
+      // Weights of zero have left zeros, or NaN where a value is not finite.
+      bool isReady = visited && sum == 0 && problem.zeroesDeadRows;
       if (sum > 0)
         scaleRow(results[row], Set(floats, 1 / sum));
-      else
+      else if (!isReady)
         std::fill_n(results[row], valueStride,
                     problem.zeroesDeadRows ? 0.0f : NAN);
       narrowRow(results[row], type, getRow(problem.out, head, firstQuery + row),

@@ -52,8 +52,9 @@ public:
     for (int half = 0; half < 2; ++half) {
       float sum = sumOverLanes<Accumulator<Depth>::lanesPerRow>(sums[half]);
       // The sum is zero if all scores are -inf, and NaN if one is NaN or +inf.
-      bool guarded = nanGuard && !(sum > 0);
-      float inverse = 1 / sum;
+      bool guarded = nanGuard && isnan(sum);
+      // Weights of zero have left zeros, or NaN where a value is not finite.
+      float inverse = nanGuard && sum == 0 ? 0 : 1 / sum;
 #pragma unroll
       for (int i = 0; i < out.valuesPerRow; ++i)
         out.at(half, i) = guarded ? 0 : out.at(half, i) * inverse;

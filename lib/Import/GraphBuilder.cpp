@@ -66,6 +66,17 @@ void GraphBuilder::requireEqual(const Dim &lhs, const Dim &rhs) {
         value.substitute(*symbol, 1) == value)
       substitutions.push_back({symbol->str(), value});
   }
+  // Otherwise any symbol that is merely added will do, as in `a + b = c + d`.
+  for (const Dim::Term &term : right.getTerms()) {
+    if (!substitutions.empty() || term.factors.size() != 1 ||
+        term.factors.front()->kind != DimAtom::Kind::Symbol)
+      continue;
+    const std::string &symbol = term.factors.front()->name;
+    Dim value = left - right + Dim::symbol(symbol);
+    if (!value.isUnknown() && !Dim(-1).isAtLeast(value) &&
+        !value.hasOpaqueTerms() && value.substitute(symbol, 1) == value)
+      substitutions.push_back({symbol, value});
+  }
   blameClamp(lhs - rhs);
 }
 

@@ -153,6 +153,29 @@ def test_nan_guard(fuse, rng):
     check(fuse, graph, b.feeds(rng))
 
 
+def test_nan_guard_does_not_hide_a_nan_among_the_values(fuse, rng):
+    b = Block()
+    graph = b.finish(b.g.Add(b.product(), b.bias(b.allowed, -np.inf)), guard=True)
+    feeds = list(b.feeds(rng))
+    for inputs in feeds:
+        inputs["v"][:, 0, -1, 2] = np.nan
+    check(fuse, graph, feeds)
+
+
+def test_cache_whose_sizes_have_no_names(fuse, rng):
+    g = Graph()
+    q = g.input("q", [HEADS, None, DEPTH])
+    k, v = (
+        g.Concat(*(g.input(name + age, [HEADS, None, DEPTH]) for age in ("_old", "_new")), axis=1)
+        for name in "kv"
+    )
+    graph = g.output(g.MatMul(g.Softmax(g.MatMul(q, g.Transpose(k, perm=[0, 2, 1])), axis=2), v))
+    lengths = {"q": 2, "k_old": 5, "k_new": 2, "v_old": 5, "v_new": 2}
+    inputs = {name: rng.standard_normal([HEADS, n, DEPTH], "f4") for name, n in lengths.items()}
+    check(fuse, graph, [inputs])
+    assert "v_" in fuse.run_error(graph, inputs | {"v_old": inputs["q"]})
+
+
 def test_more_steps_than_the_kernel_takes(fuse, rng):
     b = Block()
     scores = b.product()

@@ -132,6 +132,8 @@ std::vector<double> Problem::getWeights(Index row) const {
     weights.push_back(score);
     maximum = std::max<double>(maximum, score);
   }
+  if (nanGuard && std::ranges::count(weights, -INFINITY) == shape.keys)
+    return std::vector<double>(shape.keys, 0);
   for (double &weight : weights)
     sum += weight = std::exp(weight - maximum);
   if (nanGuard && std::isnan(sum))

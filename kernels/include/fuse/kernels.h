@@ -175,8 +175,8 @@ typedef struct FuseAttentionArgs {
   FuseView bias; ///< Optional: short for a first step that adds it in f32.
   FuseView out;  ///< [..., queries, heads, Dv]
   float scale;
-  /// If not zero, a row whose softmax is NaN (all of its scores are -inf, or
-  /// one is NaN or +inf) gives zeros instead of NaN.
+  /// If not zero, a row whose scores are all -inf has weights of zero, and one
+  /// with a score of NaN or +inf gives zeros.
   int32_t nanGuard;
   /// In host memory. With the bias, at most FUSE_MAX_MASK_STEPS.
   const FuseMaskStep *steps;
