@@ -2,6 +2,7 @@
 
 #include "AttentionFixture.h"
 
+#include <algorithm>
 #include <cfloat>
 #include <numeric>
 
@@ -132,7 +133,8 @@ std::vector<double> Problem::getWeights(Index row) const {
     weights.push_back(score);
     maximum = std::max<double>(maximum, score);
   }
-  if (nanGuard && std::ranges::count(weights, -INFINITY) == shape.keys)
+  if (nanGuard &&
+      std::count(weights.begin(), weights.end(), -INFINITY) == shape.keys)
     return std::vector<double>(shape.keys, 0);
   for (double &weight : weights)
     sum += weight = std::exp(weight - maximum);
