@@ -26,8 +26,6 @@ set(CMAKE_LINK_LIBRARY_USING_ALWAYS
   LINKER:--push-state,--no-as-needed <LINK_ITEM> LINKER:--pop-state)
 set(CMAKE_LINK_LIBRARY_USING_ALWAYS_SUPPORTED ON)
 target_link_libraries(FuseSpinCountLoader PRIVATE $<LINK_LIBRARY:ALWAYS,FuseSpinCount>)
-foreach(tool fuse-rules fuse-run)
-  # CMake would move the target FuseKernels, but keeps a file in its place.
-  target_link_libraries(${tool} PRIVATE
-    $<TARGET_LINKER_FILE:FuseKernels> $<LINK_LIBRARY:ALWAYS,FuseSpinCountLoader>)
-endforeach()
+# CMake would move the target FuseKernels, but keeps a file in its place.
+target_link_libraries(fuse-run PRIVATE
+  $<TARGET_LINKER_FILE:FuseKernels> $<LINK_LIBRARY:ALWAYS,FuseSpinCountLoader>)

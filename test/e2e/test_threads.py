@@ -1,4 +1,4 @@
-"""How the tools' threads wait."""
+"""How fuse-run's threads wait."""
 
 import os
 import subprocess
@@ -7,15 +7,14 @@ import pytest
 
 
 @pytest.mark.host
-@pytest.mark.parametrize("tool", ["fuse-run", "fuse-rules"])
 @pytest.mark.parametrize(
     ("settings", "spins"),
     [({}, 10000), ({"GOMP_SPINCOUNT": "77"}, 77), ({"OMP_WAIT_POLICY": "passive"}, 0)],
 )
-def test_spinning_is_short_unless_the_user_chooses(pytestconfig, tool, settings, spins):
+def test_spinning_is_short_unless_the_user_chooses(pytestconfig, settings, spins):
     environment = {name: value for name, value in os.environ.items() if "OMP_" not in name}
     result = subprocess.run(
-        [pytestconfig.getoption("tools") / tool, "--version"],
+        [pytestconfig.getoption("tools") / "fuse-run", "--version"],
         env=environment | settings | {"OMP_DISPLAY_ENV": "verbose"},
         capture_output=True,
         text=True,
