@@ -50,7 +50,8 @@ TEST_P(Attention, GroupedHeads) {
 }
 
 TEST_P(Attention, TwoBatchDimensions) {
-  for (std::vector<int> broadcast : {std::vector<int>{}, {0}, {1, 2, 3}}) {
+  for (const std::vector<int> &broadcast :
+       {std::vector<int>{}, {0}, {1, 2, 3}}) {
     Problem problem(type, {3, 2, 9, 21, 8, 5, /*groups=*/1, /*outer=*/2});
     problem.addBias({.broadcast = broadcast}).fillRandom(-3, 3);
     check(problem);
