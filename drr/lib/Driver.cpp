@@ -166,9 +166,9 @@ private:
   template <typename Accept>
   bool findAt(Operation *op, Match &match, Accept accept) {
     bool hasCandidate = false;
-    for (auto [id, plan] : index.findCandidates(op, &cache)) {
+    for (auto [id, plan] : index.findCandidates(op, &cache, phase)) {
       const RuleIndex::Entry &entry = index.rules[id];
-      if (entry.phase > phase || !enabled[id])
+      if (!enabled[id])
         continue;
       hasCandidate = true;
       if (findAnyMatch(

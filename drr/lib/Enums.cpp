@@ -225,6 +225,11 @@ static Enum learnFromParser(const OpInfo &info, const AttrInfo &attr,
 }
 
 static Enum learn(const OpInfo &info, const AttrInfo &attr) {
+  // Most attributes that rules compare with a string are strings.
+  OwningOpRef<Operation *> blank =
+      info.create(UnknownLoc::get(attr.name.getContext()), {}, {});
+  if (info.setAttribute(*blank, attr, Datum::of<StringRef>("no such case")))
+    return {};
   Enum learnt = learnFromPrinter(info, attr);
   // A default shows an enum that is borrowed from another dialect.
   if (learnt.names.empty() && attr.defaultValue)

@@ -52,10 +52,13 @@ void RuleIndex::add(Entry entry) {
   maxSourceSize = std::max(maxSourceSize, rule.source.size());
 }
 
-RuleIndex::Candidates RuleIndex::findCandidates(Operation *op,
-                                                ReadCache *cache) const {
+RuleIndex::Candidates RuleIndex::findCandidates(Operation *op, ReadCache *cache,
+                                                unsigned lastPhase) const {
   SmallVector<unsigned, 64> ids;
   tree.collect(op, cache, ids);
+  llvm::erase_if(ids, [&](unsigned id) {
+    return rules[plans[id].rule].phase > lastPhase;
+  });
   if (ids.size() > 1) {
     llvm::sort(ids, [&](unsigned lhs, unsigned rhs) {
       return goesFirst(plans[lhs], plans[rhs]);

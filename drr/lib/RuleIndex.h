@@ -26,8 +26,8 @@ struct RuleIndex {
   void add(Entry entry);
 
   /// Returns the plans that may match at `op`, in the order to try them.
-  Candidates findCandidates(mlir::Operation *op,
-                            ReadCache *cache = nullptr) const;
+  Candidates findCandidates(mlir::Operation *op, ReadCache *cache = nullptr,
+                            unsigned lastPhase = UINT_MAX) const;
 
   /// Adds the ops at which a match that holds one of `ops` could be anchored,
   /// if that is at most `limit` steps downstream. Nearer ops come first.
