@@ -31,6 +31,7 @@ add_library(FuseDialect STATIC
   lib/PdBlockOps.cpp
   lib/PdDialect.cpp
   lib/PdFusedOps.cpp
+  lib/PdGradOps.cpp
   lib/PdOps.cpp
   lib/Shape.cpp)
 add_dependencies(FuseDialect FuseDialectGenerated)

@@ -15,6 +15,8 @@ mlir::LogicalResult fail(EmitError emitError, Parts &&...parts) {
   return mlir::failure();
 }
 
+mlir::LogicalResult checkAxis(int64_t axis, int64_t rank, EmitError emitError);
+
 mlir::LogicalResult checkElementTypes(mlir::ValueRange operands,
                                       EmitError emitError);
 
@@ -38,6 +40,9 @@ mlir::LogicalResult checkNorm(mlir::Value x, mlir::Value scale,
 /// `mask` may be null. `scores` is [..., heads, queries, keys].
 mlir::LogicalResult checkMask(mlir::Value mask, llvm::ArrayRef<Dim> scores,
                               EmitError emitError);
+
+mlir::LogicalResult checkDropout(const llvm::APFloat &rate,
+                                 llvm::StringRef mode, EmitError emitError);
 
 } // namespace fuse::pd
 

@@ -124,8 +124,8 @@ static Type withWidth(Value x, const Dim &width) {
   return getTensorType(shape, getElementType(x));
 }
 
-static LogicalResult checkDropout(const APFloat &rate, StringRef mode,
-                                  EmitError emitError) {
+LogicalResult fuse::pd::checkDropout(const APFloat &rate, StringRef mode,
+                                     EmitError emitError) {
   double p = rate.convertToDouble();
   if (std::isnan(p) || p < 0 || p > 1)
     return fail(emitError, "has dropout rate ", p, ", expected 0 to 1");

@@ -12,8 +12,7 @@ using namespace fuse::pd;
 
 using Types = SmallVectorImpl<Type>;
 
-static LogicalResult checkAxis(int64_t axis, int64_t rank,
-                               EmitError emitError) {
+LogicalResult pd::checkAxis(int64_t axis, int64_t rank, EmitError emitError) {
   if (axis < -rank || axis >= rank)
     return fail(emitError, "axis ", axis, " is out of range for rank ", rank);
   return success();

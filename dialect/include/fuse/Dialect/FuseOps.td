@@ -29,6 +29,12 @@ def Fuse_SizeOp : Fuse_Op<"size"> {
   let assemblyFormat = "$value attr-dict";
 }
 
+def Fuse_RandomStateOp : Fuse_Op<"random_state"> {
+  let summary = "The seed and the step, which the runtime gives to each run";
+  let results = (outs StaticShapeTensorOf<[I64]>:$result);
+  let assemblyFormat = "attr-dict `:` type($result)";
+}
+
 def Fuse_ViewOp : Fuse_Op<"view", [AllElementTypesMatch<["base", "result"]>]> {
   let summary = "Reads a tensor through an offset and strides, without a copy";
   let description = [{

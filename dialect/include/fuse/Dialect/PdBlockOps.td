@@ -15,16 +15,23 @@ include "fuse/Dialect/PdBase.td"
 defvar Pd_Weight = Pd_Static<Pd_FloatTensor>;
 defvar Pd_Flag = DefaultValuedAttr<BoolAttr, "false">;
 
+defvar Pd_DropoutAttributes = (ins
+    DefaultValuedAttr<F64Attr, "0.5">:$p, Pd_Flag:$is_test,
+    DefaultValuedStrAttr<StrAttr, "downgrade_in_infer">:$mode,
+    DefaultValuedAttr<I64Attr, "0">:$seed, Pd_Flag:$fix_seed,
+    OptionalAttr<I64Attr>:$id);
+
 def Pd_DropoutOp : Pd_Op<"dropout", [AllTypesMatch<["x", "out"]>]> {
   let summary = "Zeroes each element with probability `p`, unless `is_test`";
   let description = [{
     With `is_test`, mode "upscale_in_train" gives `x`, and "downgrade_in_infer"
-    gives `x * (1 - p)`.
+    gives `x * (1 - p)`. In training, the first divides the elements that it
+    keeps by 1 - p, and the second leaves them alone.
+
+    The mask follows from the run's seed and step, and from `id`, which training
+    needs. With `fix_seed` it follows from `seed` alone, in every run.
   }];
-  let arguments = (ins Pd_FloatTensor:$x,
-      DefaultValuedAttr<F64Attr, "0.5">:$p, Pd_Flag:$is_test,
-      DefaultValuedStrAttr<StrAttr, "downgrade_in_infer">:$mode,
-      DefaultValuedAttr<I64Attr, "0">:$seed, Pd_Flag:$fix_seed);
+  let arguments = !con((ins Pd_FloatTensor:$x), Pd_DropoutAttributes);
   let results = (outs Pd_FloatTensor:$out);
   let assemblyFormat = "$x attr-dict `:` type($x)";
   let hasVerifier = 1;

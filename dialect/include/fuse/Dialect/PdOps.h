@@ -36,6 +36,9 @@ mlir::LogicalResult inferBroadcast(mlir::ValueRange operands,
 mlir::LogicalResult inferReduction(mlir::Value x, llvm::ArrayRef<int64_t> axes,
                                    bool keepdim, EmitError emitError,
                                    llvm::SmallVectorImpl<mlir::Type> &types);
+mlir::LogicalResult inferGradient(mlir::Value forward, mlir::Value outGrad,
+                                  EmitError emitError,
+                                  llvm::SmallVectorImpl<mlir::Type> &types);
 } // namespace detail
 } // namespace fuse::pd
 
