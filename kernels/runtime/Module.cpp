@@ -89,6 +89,12 @@ private:
         acquire(i);
         module.deviceFaults = module.buffers[i];
         module.faults.resize(plan.faults_size());
+      } else if (plan.buffers(i).kind() == Buffer::RANDOM_STATE) {
+        if (sizes.getBufferBytes(i) < int64_t{sizeof(RandomState)})
+          rejectPlan("the buffer for the random state is too small");
+        infos[i].isKept = true;
+        acquire(i);
+        module.deviceRandomState = module.buffers[i];
       }
     }
 
@@ -170,6 +176,11 @@ Module::Module(Image image, int threads)
     code = getBackend().load(plan.code(), names);
   }
   Loader(*this, image).load();
+}
+
+void Module::upload(const RandomState &state) {
+  if (deviceRandomState)
+    getBackend().upload(deviceRandomState, &state, sizeof state);
 }
 
 void Module::run(const Schedule &schedule) {

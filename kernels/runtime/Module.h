@@ -23,6 +23,9 @@ public:
   /// The packed `b` of one of Plan.steps, or null.
   const FusePackedMatrix *getPackedB(int step) const { return packedB[step]; }
 
+  /// Does nothing unless the program draws random numbers.
+  void upload(const RandomState &state);
+
   /// Throws if generated code reports a fault.
   void run(const Schedule &schedule);
 
@@ -42,6 +45,7 @@ private:
   std::vector<std::unique_ptr<FusePackedMatrix>> packedMatrices;
   std::vector<const FusePackedMatrix *> packedB;
 
+  std::byte *deviceRandomState = nullptr;
   std::byte *deviceFaults = nullptr;
   std::vector<int32_t> faults;
 };

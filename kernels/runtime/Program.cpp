@@ -63,11 +63,14 @@ public:
       shape->schedule.moveInputs(buffers);
     else
       uploadInputs(inputs);
+    module.upload(randomState);
     module.run(shape->schedule);
+    ++randomState.step;
     return collectOutputs();
   }
 
   std::vector<std::string> inputNames, outputNames;
+  RandomState randomState;
 
 private:
   struct Extent {
@@ -198,6 +201,8 @@ const std::vector<std::string> &Program::getInputNames() const {
 const std::vector<std::string> &Program::getOutputNames() const {
   return impl->outputNames;
 }
+
+void Program::setRandomState(RandomState state) { impl->randomState = state; }
 
 std::vector<HostTensor> Program::run(std::span<const HostTensor> inputs) {
   return impl->run(inputs);

@@ -78,6 +78,8 @@ private:
                  counts[Buffer::INPUT], " input buffers");
     if (counts[Buffer::FAULTS] > 1)
       rejectPlan("it has more than one buffer for faults");
+    if (counts[Buffer::RANDOM_STATE] > 1)
+      rejectPlan("it has more than one buffer for the random state");
   }
 
   void checkTensor(const plan::Tensor &tensor, Buffer::Kind kind) const {
@@ -119,7 +121,8 @@ private:
 
     Buffer::Kind kind = getKind(view.buffer());
     bool isOfRun = kind == Buffer::TEMPORARY || kind == Buffer::OUTPUT;
-    if (isInit && (isOfRun || kind == Buffer::INPUT))
+    if (isInit &&
+        (isOfRun || kind == Buffer::INPUT || kind == Buffer::RANDOM_STATE))
       rejectPlan("an init step uses a ", Buffer::Kind_Name(kind), " buffer");
     if (access == Access::Write &&
         !(isInit ? kind == Buffer::CONSTANT : isOfRun))

@@ -44,6 +44,7 @@ Expected<const NpyArray &> Runner::getInput(StringRef name) {
 
 Error Runner::runImage(runtime::Image image) {
   program.emplace(std::move(image), threads);
+  program->setRandomState({.seed = seed});
   inputs.clear();
   for (const std::string &name : program->getInputNames()) {
     Expected<const NpyArray &> array = getInput(name);

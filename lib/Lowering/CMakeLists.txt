@@ -5,8 +5,11 @@ add_library(FuseLowering STATIC
   Constants.cpp
   Decompose.cpp
   Diagonals.cpp
+  Dropout.cpp
   Elementwise.cpp
+  EmbeddingGrad.cpp
   Generic.cpp
+  Gradients.cpp
   Group.cpp
   KernelCalls.cpp
   Lanes.cpp

@@ -18,7 +18,7 @@ DenseSet<Value> fuse::findConstants(Block &block) {
     // A check belongs to a run, which it can fail.
     bool varies = !isMemoryEffectFree(&op);
     op.walk([&](Operation *nested) {
-      varies |= isa<SizeOp>(nested) ||
+      varies |= isa<SizeOp, RandomStateOp>(nested) ||
                 !llvm::all_of(nested->getOperands(), isConstant);
     });
     if (auto view = dyn_cast<ViewOp>(op))

@@ -1,5 +1,7 @@
 //===- Decompose.cpp - The meaning of the composite and fused pd ops ------===//
 
+#include "Decompose.h"
+
 #include "Attention.h"
 #include "Generic.h"
 #include "PdBuilders.h"
@@ -14,17 +16,20 @@ using namespace fuse::pd;
 /// Runs an op on 16-bit floats in f32, as the kernels do. Its steps could
 /// otherwise overflow, and each would round.
 static Values widen(LocBuilder &b, Operation *op) {
-  auto getWideType = [&](Value value) {
-    return getTensorType(getShape(value), b.getF32Type());
-  };
-  SmallVector<Value> operands;
-  for (Value operand : op->getOperands())
-    operands.push_back(CastOp::create(b, getWideType(operand), operand));
+  Type element = getElementType(op->getResult(0));
+  auto operands = llvm::map_to_vector(op->getOperands(), [&](Value operand) {
+    return getElementType(operand) == element
+               ? castTo(b, operand, b.getF32Type())
+               : operand;
+  });
   Operation *wide = b.clone(*op);
   wide->setOperands(operands);
-  Value result = wide->getResult(0);
-  result.setType(getWideType(result));
-  return {CastOp::create(b, op->getResult(0).getType(), result)};
+  Values results;
+  for (Value result : wide->getResults()) {
+    result.setType(getTensorType(getShape(result), b.getF32Type()));
+    results.push_back(castTo(b, result, element));
+  }
+  return results;
 }
 
 /// Joins a long list in parts, since a GPU's kernel takes 4 KiB of arguments.
@@ -72,23 +77,29 @@ static Values decomposeSoftmax(LocBuilder &b, SoftmaxOp op) {
   return {DivideOp::create(b, exp, sum)};
 }
 
+Standardized::Standardized(LocBuilder &b, Value x, int64_t beginNormAxis,
+                           const APFloat &epsilon, bool centers)
+    : axes(llvm::to_vector(
+          llvm::seq(normalizeAxis(beginNormAxis, getRank(x)), getRank(x)))) {
+  Value centered = centers ? SubtractOp::create(b, x, mean(b, x)) : x;
+  Value variance = mean(b, MultiplyOp::create(b, centered, centered));
+  Value padded =
+      AddOp::create(b, variance, scalarLike(b, x, epsilon.convertToDouble()));
+  deviation = SqrtOp::create(b, padded.getType(), padded);
+  out = DivideOp::create(b, centered, deviation);
+}
+
+Value Standardized::mean(LocBuilder &b, Value value) const {
+  return MeanOp::create(b, value, axes, /*keepdim=*/true);
+}
+
 template <typename Op>
 static Values decomposeNorm(LocBuilder &b, Op op) {
-  Value x = op.getX();
-  int64_t first = normalizeAxis(op.getBeginNormAxis(), getRank(x));
-  auto axes = llvm::to_vector(llvm::seq(first, getRank(x)));
-  auto mean = [&](Value value) -> Value {
-    return MeanOp::create(b, value, axes, /*keepdim=*/true);
-  };
-  Value centered = isa<RmsNormOp>(*op) ? x : SubtractOp::create(b, x, mean(x));
-  Value variance = mean(MultiplyOp::create(b, centered, centered));
-  Value padded = AddOp::create(
-      b, variance, scalarLike(b, x, op.getEpsilon().convertToDouble()));
-  Value out = DivideOp::create(b, centered,
-                               SqrtOp::create(b, padded.getType(), padded));
-
-  Shape shape = getShape(x);
-  ArrayRef<Dim> normalized = ArrayRef(shape).drop_front(first);
+  Standardized standard(b, op.getX(), op.getBeginNormAxis(), op.getEpsilon(),
+                        /*centers=*/isa<LayerNormOp>(*op));
+  Value out = standard.out;
+  Shape shape = getShape(out);
+  ArrayRef<Dim> normalized = ArrayRef(shape).take_back(standard.axes.size());
   if (op.getScale())
     out = MultiplyOp::create(b, out, reshape(b, op.getScale(), normalized));
   if (op.getBias())
@@ -134,42 +145,10 @@ static Values decomposeLinear(LocBuilder &b, FusedGemmEpilogueOp op) {
   return {GeluOp::create(b, sum.getType(), sum, activation == "gelu_tanh")};
 }
 
-/// Undoes a broadcast to `gradient`'s shape, by summing.
-static Value sumToShape(LocBuilder &b, Value gradient, ArrayRef<Dim> shape) {
-  Shape from = getShape(gradient);
-  int64_t extra = from.size() - shape.size();
-  SmallVector<int64_t> axes;
-  for (int64_t axis : llvm::seq(std::ssize(from)))
-    if (axis < extra || from[axis] != shape[axis - extra])
-      axes.push_back(axis);
-  if (axes.empty())
-    return gradient;
-  return reshape(b, SumOp::create(b, gradient, axes, /*keepdim=*/false), shape);
-}
-
-static Values buildProductGradients(LocBuilder &b, Value x, Value y, Value g,
-                                    bool transposeX, bool transposeY) {
-  Value dx = transposeX ? matmul(b, y, g, transposeY, true)
-                        : matmul(b, g, y, false, !transposeY);
-  dx = sumToShape(b, dx, getShape(x));
-  // A weight's gradient is one product over all rows, not one for each batch.
-  if (getRank(y) == 2 && !transposeX) {
-    auto flatten = [&](Value value) {
-      Shape shape = getShape(value);
-      Dim columns = shape.pop_back_val();
-      return reshape(b, value, {getNumElements(shape), columns});
-    };
-    x = flatten(x);
-    g = flatten(g);
-  }
-  Value dy = transposeY ? matmul(b, g, x, true, transposeX)
-                        : matmul(b, x, g, !transposeX, false);
-  return {dx, sumToShape(b, dy, getShape(y))};
-}
-
 Values fuse::decompose(LocBuilder &b, Operation *op) {
   Type element = getElementType(op->getResult(0));
-  if (isa<SoftmaxOp, LayerNormOp, RmsNormOp>(op) &&
+  if (isa<SoftmaxOp, LayerNormOp, RmsNormOp, SoftmaxGradOp, LayerNormGradOp,
+          RmsNormGradOp, EmbeddingGradOp>(op) &&
       getComputeType(element) != element)
     return widen(b, op);
   return TypeSwitch<Operation *, Values>(op)
@@ -190,22 +169,5 @@ Values fuse::decompose(LocBuilder &b, Operation *op) {
       .Case([&](FusedGemmEpilogueOp gemm) { return decomposeLinear(b, gemm); })
       .Case([&](FlashAttnOp flash) { return decomposeAttention(b, flash); })
       .Case([&](ApplyMaskOp apply) { return decomposeApplyMask(b, apply); })
-      .Case([&](AddGradOp grad) -> Values {
-        return {sumToShape(b, grad.getOutGrad(), getShape(grad.getX())),
-                sumToShape(b, grad.getOutGrad(), getShape(grad.getY()))};
-      })
-      .Case([&](MatmulGradOp grad) {
-        return buildProductGradients(b, grad.getX(), grad.getY(),
-                                     grad.getOutGrad(), grad.getTransposeX(),
-                                     grad.getTransposeY());
-      })
-      .Case([&](FusedGemmEpilogueGradOp grad) {
-        Values gradients = buildProductGradients(
-            b, grad.getX(), grad.getY(), grad.getOutGrad(), grad.getTransX(),
-            grad.getTransY());
-        gradients.push_back(
-            sumToShape(b, grad.getOutGrad(), getShape(grad.getBiasGrad())));
-        return gradients;
-      })
       .Default(Values());
 }

@@ -47,6 +47,9 @@ private:
 /// For `pd.cumsum` and `pd.put_along_axis`.
 void emitLanes(mlir::Operation *op, LoopFunction &out, bool oneElement);
 
+/// For a `pd.embedding_grad` of f32 or f64, whose ids are flat and checked.
+void emitEmbeddingGrad(mlir::Operation *op, LoopFunction &out, bool oneElement);
+
 } // namespace fuse
 
 #endif // FUSE_LOWERING_LOOPEMITTER_H

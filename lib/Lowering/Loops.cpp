@@ -138,7 +138,7 @@ void GenericEmitter::lowerInBody(Operation *nested) {
 }
 
 bool fuse::hasLoops(Operation *op) {
-  return isa<linalg::GenericOp, CumsumOp, PutAlongAxisOp>(op);
+  return isa<linalg::GenericOp, CumsumOp, EmbeddingGradOp, PutAlongAxisOp>(op);
 }
 
 LoopFunction fuse::emitLoops(Operation *op, bool oneElement) {
@@ -146,6 +146,8 @@ LoopFunction fuse::emitLoops(Operation *op, bool oneElement) {
   LoopFunction result;
   if (auto generic = dyn_cast<linalg::GenericOp>(op))
     GenericEmitter(generic, result).emit(oneElement);
+  else if (isa<EmbeddingGradOp>(op))
+    emitEmbeddingGrad(op, result, oneElement);
   else
     emitLanes(op, result, oneElement);
   return result;

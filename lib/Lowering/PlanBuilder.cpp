@@ -68,6 +68,7 @@ private:
   llvm::Error addInterface();
   llvm::Error addParameter(ParameterOp op);
   void addConstant(ConstantOp op);
+  void addRandomState(RandomStateOp op);
 
   plan::Step &addStep(Operation *op);
   void setMaskStep(plan::MaskStep &step, CallOp op, size_t index);
@@ -83,7 +84,7 @@ private:
   plan::Plan plan;
   runtime::Image image;
   DenseMap<Value, uint32_t> buffers;
-  std::optional<uint32_t> faultBuffer;
+  std::optional<uint32_t> faultBuffer, randomStateBuffer;
   std::map<std::tuple<Size::Kind, int64_t, uint32_t, uint32_t>, uint32_t> sizes;
   llvm::StringMap<int64_t> symbols;
   /// Why a size cannot be computed from the inputs, if one cannot.
@@ -234,6 +235,12 @@ void PlanBuilder::addConstant(ConstantOp op) {
   image.weights.emplace_back(weights.copy(bytes));
 }
 
+void PlanBuilder::addRandomState(RandomStateOp op) {
+  if (!randomStateBuffer)
+    randomStateBuffer = addBuffer(op, Buffer::RANDOM_STATE);
+  buffers[op] = *randomStateBuffer;
+}
+
 plan::Step &PlanBuilder::addStep(Operation *op) {
   return constants.contains(op->getResult(0)) ? *plan.add_init()
                                               : *plan.add_steps();
@@ -363,6 +370,8 @@ llvm::Expected<runtime::Image> PlanBuilder::build() {
         return error;
     } else if (auto constant = dyn_cast<ConstantOp>(op)) {
       addConstant(constant);
+    } else if (auto state = dyn_cast<RandomStateOp>(op)) {
+      addRandomState(state);
     } else if (auto call = dyn_cast<CallOp>(op)) {
       addCall(call);
     } else if (hasLoops(&op)) {

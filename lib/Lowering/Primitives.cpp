@@ -159,15 +159,16 @@ static Value lowerTake(LocBuilder &b, TakeAlongAxisOp op) {
 }
 
 /// The op itself stays for `emitLoops`, which takes its indices as checked.
-static void checkIndicesOf(PutAlongAxisOp op) {
-  LocBuilder b(op.getLoc(), op);
-  Dim length = getShape(op.getArr())[normalizeAxis(op.getAxis(), getRank(op))];
-  Type type = getTensorType(getShape(op.getIndices()), b.getI64Type());
-  op.getIndicesMutable().assign(
-      buildMap(b, type, op.getIndices(), [&](ValueRange in) -> Value {
-        return arith::IndexCastOp::create(b, b.getI64Type(),
-                                          checkIndex(b, in[0], length).first);
-      }));
+static void checkIndices(OpOperand &indices, int64_t axis) {
+  Operation *op = indices.getOwner();
+  LocBuilder b(op->getLoc(), op);
+  Shape shape = getShape(op->getResult(0));
+  Dim length = shape[normalizeAxis(axis, std::ssize(shape))];
+  Type type = getTensorType(getShape(indices.get()), b.getI64Type());
+  indices.set(buildMap(b, type, indices.get(), [&](ValueRange in) -> Value {
+    return arith::IndexCastOp::create(b, b.getI64Type(),
+                                      checkIndex(b, in[0], length).first);
+  }));
 }
 
 static Dim countReduced(Value x, ArrayRef<int64_t> axes) {
@@ -259,7 +260,9 @@ static Value lowerMatmul(LocBuilder &b, MatmulOp op) {
 
 Values fuse::lowerPrimitive(LocBuilder &b, Operation *op) {
   if (auto put = dyn_cast<PutAlongAxisOp>(op))
-    checkIndicesOf(put);
+    checkIndices(put.getIndicesMutable(), put.getAxis());
+  if (auto gradient = dyn_cast<EmbeddingGradOp>(op))
+    checkIndices(gradient.getIdsMutable(), /*axis=*/0);
   Value result =
       TypeSwitch<Operation *, Value>(op)
           .Case([&](ArangeOp arange) { return lowerArange(b, arange); })

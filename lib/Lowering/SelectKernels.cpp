@@ -71,6 +71,8 @@ static LogicalResult checkLowerable(func::FuncOp function) {
   for (Operation &op : function.front().without_terminator()) {
     if (!isa_and_present<PdDialect>(op.getDialect()))
       return op.emitOpError("cannot be compiled: only pd ops can");
+    if (failed(checkDropoutId(&op)))
+      return failure();
     if (!isa<MaskStepOp>(op) &&
         failed(checkSizesAreNamed(&op, op.getResultTypes())))
       return failure();
@@ -122,8 +124,9 @@ static void lowerOps(Block &block) {
     }
     // New ops go after this one, so those of a decomposition come next.
     LocBuilder b(op->getLoc(), op->getNextNode());
-    for (auto lower : {lowerToKernelCall, decompose, lowerElementwise,
-                       lowerPrimitive, lowerRotary}) {
+    for (auto lower :
+         {lowerToKernelCall, decompose, lowerGradient, lowerElementwise,
+          lowerPrimitive, lowerRotary, lowerDropout}) {
       Values results = lower(b, op);
       if (results.empty())
         continue;
@@ -146,7 +149,7 @@ static void isolateResults(func::ReturnOp end) {
   for (OpOperand &result : end->getOpOperands()) {
     Layout layout = Layout::of(result.get());
     if (!layout.isWhole() ||
-        !isa_and_present<CallOp, linalg::GenericOp>(
+        !isa_and_present<CallOp, linalg::GenericOp, EmbeddingGradOp>(
             layout.base.getDefiningOp()) ||
         !taken.insert(layout.base).second)
       result.set(buildCopy(b, result.get()));

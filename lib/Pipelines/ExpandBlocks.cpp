@@ -17,12 +17,12 @@ static bool isBlock(Operation &op) {
 }
 
 static bool needsExpansion(Operation &op) {
-  return isBlock(op) || isa<DropoutOp>(op);
+  // A dropout that draws a mask has a lowering of its own.
+  auto dropout = dyn_cast<DropoutOp>(op);
+  return dropout ? dropout.getIsTest() || dropout.getP().isZero() : isBlock(op);
 }
 
 static bool dropsAtRandom(Operation &op) {
-  if (auto dropout = dyn_cast<DropoutOp>(op))
-    return !dropout.getIsTest() && !dropout.getP().isZero();
   auto block = dyn_cast<FusedAttentionOp>(op);
   return block && !block.getIsTest() &&
          !(block.getAttnDropoutRate().isZero() &&

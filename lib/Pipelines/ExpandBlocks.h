@@ -14,8 +14,9 @@ namespace fuse {
 /// for the first that needs them, as that takes longer than a small function.
 class BlockExpander {
 public:
-  /// Replaces each block op and dropout by its meaning. If there was a block
-  /// op, the library's phase `across` then fuses over the former borders.
+  /// Replaces each block op and inference dropout by its meaning. If there was
+  /// a block op, the library's phase `across` then fuses over the former
+  /// borders.
   mlir::LogicalResult expand(mlir::func::FuncOp function);
 
 private:

@@ -26,6 +26,9 @@ static cl::opt<unsigned> threads("threads",
 static cl::opt<unsigned>
     repeat("repeat", cl::desc("Time this many more runs, and print the median"),
            cl::cat(getToolCategory()));
+static cl::opt<uint64_t>
+    seed("seed", cl::desc("Seeds the masks of dropout (default: 0)"),
+         cl::cat(getToolCategory()));
 static CompileFlags flags;
 
 static bool isCompiled(StringRef path) {
@@ -58,7 +61,7 @@ static Error run(mlir::MLIRContext &context) {
   if (!options)
     return options.takeError();
 
-  Runner runner(inputs, static_cast<int>(threads));
+  Runner runner(inputs, static_cast<int>(threads), seed);
   if (Error error = isCompiled(modelFile)
                         ? runCompiled(runner, *options)
                         : runner.runModel(modelFile, context, *options))

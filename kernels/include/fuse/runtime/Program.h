@@ -45,6 +45,13 @@ struct HostTensor {
   const void *data;
 };
 
+/// What the masks of a run's dropouts follow from.
+struct RandomState {
+  uint64_t seed = 0;
+  /// Each run that succeeds adds 1.
+  uint64_t step = 0;
+};
+
 /// A model that is ready to run, for one thread at a time.
 class Program {
 public:
@@ -55,6 +62,9 @@ public:
 
   const std::vector<std::string> &getInputNames() const;
   const std::vector<std::string> &getOutputNames() const;
+
+  /// For the next run.
+  void setRandomState(RandomState state);
 
   /// Inputs and outputs are in the order of their names, and the outputs stay
   /// valid until the next run. Sizes that the plan does not allow give

@@ -18,8 +18,8 @@ double measureMilliseconds(runtime::Program &program,
 /// Failures of the runtime leave as its exceptions.
 class Runner {
 public:
-  Runner(llvm::StringRef inputFolder, int threads)
-      : inputFolder(inputFolder), threads(threads) {}
+  Runner(llvm::StringRef inputFolder, int threads, uint64_t seed = 0)
+      : inputFolder(inputFolder), threads(threads), seed(seed) {}
 
   llvm::Error runImage(runtime::Image image);
   /// If the symbolic sizes of an ONNX model cannot describe these inputs, it is
@@ -38,6 +38,7 @@ private:
 
   std::string inputFolder;
   int threads;
+  uint64_t seed;
   std::map<std::string, NpyArray> arrays;
   std::optional<runtime::Program> program;
   std::vector<runtime::HostTensor> inputs, outputs;
