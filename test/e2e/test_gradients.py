@@ -6,14 +6,9 @@ import numpy as np
 import pytest
 from graph import random
 from harness import assert_close
+from pd_text import tensor_type
 
 SIZES = {"batch": 3, "rows": 4}
-
-
-def tensor_type(shape):
-    sizes = "".join("?x" if size in SIZES else f"{size}x" for size in shape)
-    symbolic = f", #pd.dims<{', '.join(map(str, shape))}>" if "?" in sizes else ""
-    return f"tensor<{sizes}f32{symbolic}>"
 
 
 def training_step(shapes, transpose_x, transpose_w):

@@ -183,6 +183,14 @@ TEST_F(Loading, InvalidPlans) {
          [&] { product()->mutable_a()->clear_strides(); });
   expect("unknown kind", [&] { addStep(); });
   expect("2 weights, expected 3", [&] { buffer(Buffer::WEIGHT, {two}); });
+  expect("random state is too small",
+         [&] { buffer(Buffer::RANDOM_STATE, {two}); });
+  expect("more than one buffer for the random state", [&] {
+    buffer(Buffer::RANDOM_STATE, {two}, FUSE_I64);
+    buffer(Buffer::RANDOM_STATE, {two}, FUSE_I64);
+  });
+  expect("buffer kind 7 is out of range",
+         [&] { buffer(static_cast<Buffer::Kind>(7), {two}); });
   expect("has 16 bytes, expected 2",
          [&] { plan.mutable_buffers(product()->b().buffer())->set_size(two); });
   expect("writes to a WEIGHT buffer",

@@ -261,6 +261,24 @@ TEST_F(Running, AFaultFailsOnlyItsOwnRun) {
               ElementsAre(20, 10));
 }
 
+TEST_F(Running, EachRunAdvancesTheRandomState) {
+  uint32_t two = constant(2);
+  call(GetAddress,
+       {buffer(Buffer::RANDOM_STATE, {two}, FUSE_I64),
+        output("address", {}, FUSE_I64)},
+       constant(1));
+  Program program = load();
+  auto runForState = [&] {
+    const auto *state = getValues<const uint64_t *>(run(program, {})[0])[0];
+    return std::vector(state, state + 2);
+  };
+  EXPECT_THAT(runForState(), ElementsAre(0, 0));
+  EXPECT_THAT(runForState(), ElementsAre(0, 1));
+  program.setRandomState({.seed = 5, .step = 9});
+  EXPECT_THAT(runForState(), ElementsAre(5, 9));
+  EXPECT_THAT(runForState(), ElementsAre(5, 10));
+}
+
 TEST_F(Running, WrongInputs) {
   uint32_t batch = symbol("batch"), sequence = symbol("sequence");
   input("ids", {batch, sequence}, FUSE_I64);
