@@ -3,6 +3,7 @@
 #include "fuse/Driver/Model.h"
 
 #include "fuse/Dialect/PdOps.h"
+#include "fuse/Import/Paddle.h"
 #include "fuse/Lowering/Plan.h"
 #include "fuse/Pipelines/Passes.h"
 #include "mlir/Parser/Parser.h"
@@ -17,6 +18,12 @@ bool Model::isMlirFile(StringRef path) {
   StringRef extension = llvm::sys::path::extension(path);
   return extension.equals_insensitive(".mlir") ||
          extension.equals_insensitive(".mlirbc");
+}
+
+/// Paddle's other files count too, so that the error says what is needed.
+static bool isPaddleFile(StringRef path) {
+  return llvm::is_contained({".json", ".pdmodel", ".pdiparams", ".pdparams"},
+                            llvm::sys::path::extension(path).lower());
 }
 
 static llvm::Error parseMlir(StringRef path, MLIRContext &context,
@@ -63,8 +70,9 @@ llvm::Expected<Model> Model::load(StringRef path, MLIRContext &context,
   }
   if (!options.weightsFile.empty())
     return createStringError("only a .mlir model takes a weights file");
-  if (llvm::Error error = importOnnx(path, context, *model.weights, actual)
-                              .moveInto(model.module))
+  auto *import = isPaddleFile(path) ? importPaddle : importOnnx;
+  if (llvm::Error error =
+          import(path, context, *model.weights, actual).moveInto(model.module))
     return error;
   return model;
 }

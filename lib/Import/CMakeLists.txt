@@ -6,19 +6,24 @@ add_custom_command(
   OUTPUT onnx.pb.cc onnx.pb.h
   COMMAND protobuf::protoc --cpp_out=lite:. -I ${proto_dir} ${FUSE_ONNX_PROTO}
   DEPENDS ${FUSE_ONNX_PROTO})
-add_library(FuseOnnxProto STATIC onnx.pb.cc)
-set_target_properties(FuseOnnxProto PROPERTIES POSITION_INDEPENDENT_CODE ON)
-target_include_directories(FuseOnnxProto SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(FuseOnnxProto PUBLIC protobuf::libprotobuf-lite)
+add_custom_command(
+  OUTPUT PaddleTensor.pb.cc PaddleTensor.pb.h
+  COMMAND protobuf::protoc --cpp_out=lite:. -I ${CMAKE_CURRENT_SOURCE_DIR} PaddleTensor.proto
+  DEPENDS PaddleTensor.proto)
+add_library(FuseImportProtos STATIC onnx.pb.cc PaddleTensor.pb.cc)
+set_target_properties(FuseImportProtos PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_include_directories(FuseImportProtos SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(FuseImportProtos PUBLIC protobuf::libprotobuf-lite)
 
 add_library(FuseImport STATIC
+  Einsum.cpp
   Fold.cpp
   GraphBuilder.cpp
+  MainFunction.cpp
   NodeConverter.cpp
   Npy.cpp
   OnnxAttentionOps.cpp
   OnnxControlFlow.cpp
-  OnnxEinsum.cpp
   OnnxElementwiseOps.cpp
   OnnxFile.cpp
   OnnxImporter.cpp
@@ -31,9 +36,17 @@ add_library(FuseImport STATIC
   OnnxSequenceOps.cpp
   OnnxShapeOps.cpp
   OnnxWindowOps.cpp
+  PaddleElementwiseOps.cpp
+  PaddleImporter.cpp
+  PaddleLayerOps.cpp
+  PaddleNode.cpp
+  PaddleProgram.cpp
+  PaddleShapeOps.cpp
+  PaddleWeights.cpp
   Patterns.cpp
   RegularIndices.cpp
+  Sizes.cpp
   Weights.cpp)
 target_include_directories(FuseImport PUBLIC include)
-target_link_libraries(FuseImport PUBLIC FuseDialect FuseKernels PRIVATE FuseOnnxProto)
+target_link_libraries(FuseImport PUBLIC FuseDialect FuseKernels PRIVATE FuseImportProtos)
 fuse_use_mlir(FuseImport)

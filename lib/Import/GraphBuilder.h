@@ -81,6 +81,8 @@ public:
 
   /// A constant that rules can see if it is small, and otherwise a parameter.
   mlir::Value tensor(llvm::StringRef name, Weight weight);
+  /// A copy that lives as long as the weights.
+  llvm::StringRef keep(llvm::StringRef bytes) { return weights.copy(bytes); }
   mlir::Value scalar(double value, mlir::Type elementType);
   mlir::Value integers(llvm::ArrayRef<pd::Dim> elements,
                        mlir::RankedTensorType type);

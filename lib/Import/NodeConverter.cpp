@@ -69,10 +69,9 @@ void NodeConverter::Scope::declare(const onnx::GraphProto &graph) {
 NodeConverter::NodeConverter(const OnnxFile &file, GraphBuilder &builder,
                              SymbolFn getSymbol)
     : file(file), builder(builder), getSymbol(std::move(getSymbol)) {
-  for (auto add :
-       {addOnnxAttentionOps, addOnnxEinsum, addOnnxElementwiseOps,
-        addOnnxIndexOps, addOnnxMathOps, addOnnxNormOps, addOnnxResize,
-        addOnnxSequenceOps, addOnnxShapeOps, addOnnxWindowOps})
+  for (auto add : {addOnnxAttentionOps, addOnnxElementwiseOps, addOnnxIndexOps,
+                   addOnnxMathOps, addOnnxNormOps, addOnnxResize,
+                   addOnnxSequenceOps, addOnnxShapeOps, addOnnxWindowOps})
     add(converters);
   addFunctions();
   root.opset = getOpset(file.getModel().opset_import(), 0);

@@ -3,19 +3,14 @@
 #include "fuse/Import/Onnx.h"
 
 #include "Fold.h"
+#include "MainFunction.h"
 #include "NodeConverter.h"
-#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "llvm/ADT/SetVector.h"
 
 using namespace mlir;
 using namespace fuse;
 using namespace fuse::pd;
 using llvm::createStringError;
-
-static DictionaryAttr getNameAttributes(Builder &b, StringRef name) {
-  return b.getDictionaryAttr(
-      b.getNamedAttr(nameAttrName, b.getStringAttr(name)));
-}
 
 namespace {
 struct Input {
@@ -34,7 +29,6 @@ class Importer {
 public:
   Importer(const OnnxFile &file, func::FuncOp function, Weights &weights)
       : file(file), graph(file.getModel().graph()), function(function),
-        context(*function.getContext()),
         builder(function.addEntryBlock(), function.getLoc(), weights),
         nodes(file, builder,
               [this](StringRef name) { return getSymbol(name); }) {}
@@ -53,7 +47,6 @@ private:
   const OnnxFile &file;
   const onnx::GraphProto &graph;
   func::FuncOp function;
-  MLIRContext &context;
   GraphBuilder builder;
   NodeConverter nodes;
   std::vector<Input> inputs;
@@ -130,19 +123,13 @@ void Importer::addArguments() {
       firstUses.try_emplace(name, first);
     });
 
-  Builder b(&context);
-  SmallVector<DictionaryAttr> attributes;
   for (Input &input : inputs) {
     addUses(input.shape, &input,
             firstUses.try_emplace(input.name, INT_MAX).first->second);
     nodes.define(input.name, function.front().addArgument(
                                  getTensorType(input.shape, input.elementType),
                                  function.getLoc()));
-    attributes.push_back(getNameAttributes(b, input.name));
   }
-  function.setFunctionType(
-      b.getFunctionType(function.front().getArgumentTypes(), {}));
-  function.setAllArgAttrs(attributes);
 }
 
 /// Takes the choice that changes the fewest nodes, and returns the first one.
@@ -185,32 +172,16 @@ llvm::Error Importer::convertNodes() {
 }
 
 llvm::Error Importer::addResults() {
-  Block &body = function.front();
-  Builder b(&context);
-  SmallVector<Value> results;
-  SmallVector<DictionaryAttr> attributes;
-  llvm::StringSet<> seen;
-  for (const onnx::ValueInfoProto &output : graph.output()) {
-    if (!seen.insert(output.name()).second)
-      continue;
-    results.push_back(nodes.lookup(output.name()));
-    attributes.push_back(getNameAttributes(b, output.name()));
-  }
+  NamedResults results;
+  for (const onnx::ValueInfoProto &output : graph.output())
+    if (!results.contains(output.name()))
+      results[output.name()] = nodes.lookup(output.name());
   if (builder.getError())
     return createStringError("in the outputs: " + *builder.getError());
-  auto end = OpBuilder::atBlockEnd(&body);
-  func::ReturnOp::create(end, function.getLoc(), results);
-  function.setFunctionType(b.getFunctionType(body.getArgumentTypes(),
-                                             ValueRange(results).getTypes()));
-  function.setAllResultAttrs(attributes);
-  if (!builder.getAssumptions().empty())
-    function->setAttr(assumptionsAttrName,
-                      DimsAttr::get(&context, builder.getAssumptions()));
-
-  // Folding leaves the shape arithmetic behind.
-  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(body)))
-    if (isOpTriviallyDead(&op))
-      op.erase();
+  finishMain(function,
+             llvm::map_to_vector(inputs,
+                                 [](const Input &input) { return input.name; }),
+             results, builder.getAssumptions());
   return llvm::Error::success();
 }
 
@@ -239,12 +210,8 @@ llvm::Expected<OwningOpRef<ModuleOp>> fuse::importOnnx(StringRef path,
   OnnxFile file(path, context, weights);
   if (llvm::Error error = file.read())
     return error;
-  OpBuilder b(&context);
-  OwningOpRef<ModuleOp> module = ModuleOp::create(b.getUnknownLoc());
-  b.setInsertionPointToEnd(module->getBody());
-  auto function = func::FuncOp::create(b, b.getUnknownLoc(), "main",
-                                       b.getFunctionType({}, {}));
-  if (llvm::Error error = Importer(file, function, weights).run(actual))
+  OwningOpRef<ModuleOp> module = ModuleOp::create(UnknownLoc::get(&context));
+  if (llvm::Error error = Importer(file, addMain(*module), weights).run(actual))
     return createStringError(path + ": " + toString(std::move(error)));
   return module;
 }

@@ -1,5 +1,6 @@
 //===- OnnxMathOps.cpp - ONNX's reductions and matrix products ------------===//
 
+#include "Einsum.h"
 #include "OnnxNode.h"
 
 using namespace mlir;
@@ -198,7 +199,12 @@ static Value convertGemm(OnnxNode &node, GraphBuilder &b) {
   return b.cast(result, type);
 }
 
+static Value convertEinsum(OnnxNode &node, GraphBuilder &b) {
+  return buildEinsum(b, node.getString("equation", ""), node.getInputs());
+}
+
 void fuse::addOnnxMathOps(OnnxConverters &converters) {
+  converters.insert({"Einsum", {1, OnnxConverter::anyNumber, convertEinsum}});
   converters.insert({
       {"ArgMax", {1, 1, convertArgExtreme<MaxOp>}},
       {"ArgMin", {1, 1, convertArgExtreme<MinOp>}},

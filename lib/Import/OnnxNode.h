@@ -74,7 +74,6 @@ struct OnnxConverter {
 
 using OnnxConverters = llvm::StringMap<OnnxConverter>;
 void addOnnxAttentionOps(OnnxConverters &converters);
-void addOnnxEinsum(OnnxConverters &converters);
 void addOnnxElementwiseOps(OnnxConverters &converters);
 void addOnnxIndexOps(OnnxConverters &converters);
 void addOnnxMathOps(OnnxConverters &converters);

@@ -2,6 +2,7 @@
 
 #include "Fold.h"
 #include "OnnxNode.h"
+#include "Sizes.h"
 
 using namespace mlir;
 using namespace fuse;
@@ -38,17 +39,6 @@ static Value convertShape(OnnxNode &node, GraphBuilder &b) {
       RankedTensorType::get(count, IntegerType::get(b.getContext(), 64)));
 }
 
-/// How many of start, start + step, ... come before `end`.
-static Dim countSteps(GraphBuilder &b, const Dim &start, const Dim &end,
-                      int64_t step) {
-  Dim distance = step > 0 ? end - start : start - end;
-  if (Dim(0).isAtLeast(distance))
-    return 0;
-  b.assumeAtLeast(distance, 0);
-  int64_t stride = std::abs(std::max(step, -INT64_MAX));
-  return Dim::floorDiv(distance - 1, stride) + 1;
-}
-
 static Value convertRange(OnnxNode &node, GraphBuilder &b) {
   node.getInt("stash_type", 1); // 16-bit floats are always counted in f32.
   Type type = getElementType(node[0]);
@@ -83,28 +73,8 @@ static Value convertRange(OnnxNode &node, GraphBuilder &b) {
 }
 
 static Value convertReshape(OnnxNode &node, GraphBuilder &b) {
-  Shape from = getShape(node[0]), to = node.getSizes(1);
-  bool zeroCopies = !node.getInt("allowzero", 0);
-  Dim *inferred = nullptr;
-  for (auto [index, size] : llvm::enumerate(to)) {
-    bool canCopy = index < from.size();
-    if (size == -1 && !inferred) {
-      inferred = &size;
-      size = 1;
-    } else if (zeroCopies && canCopy && (size == 0 || size == from[index])) {
-      size = from[index];
-    } else {
-      b.assumeAtLeast(size, zeroCopies ? 1 : 0);
-    }
-  }
-  if (inferred) {
-    b.assumeAtLeast(getNumElements(to), 1);
-    *inferred = Dim::floorDiv(getNumElements(from), getNumElements(to));
-  }
-  // Lowering checks that a `floordiv` leaves no remainder.
-  if (!(getNumElements(from) - getNumElements(to)).hasOpaqueTerms())
-    b.requireEqual(getNumElements(from), getNumElements(to));
-  return b.reshape(node[0], to);
+  Shape sizes = node.getSizes(1);
+  return buildReshape(b, node[0], sizes, !node.getInt("allowzero", 0));
 }
 
 static Value convertFlatten(OnnxNode &node, GraphBuilder &b) {
@@ -167,31 +137,6 @@ static Value convertExpand(OnnxNode &node, GraphBuilder &b) {
 static Value convertTranspose(OnnxNode &node, GraphBuilder &b) {
   auto reversed = llvm::to_vector(llvm::reverse(llvm::seq(getRank(node[0]))));
   return b.infer<TransposeOp>(node[0], node.getInts("perm").value_or(reversed));
-}
-
-/// Counts a negative position from the end, and clamps it to [low, high]. Where
-/// that cannot be decided, the position is assumed to be inside.
-static Dim clampPosition(GraphBuilder &b, Dim position, const Dim &size,
-                         const Dim &low, const Dim &high) {
-  // Exporters write "to the end" as the limit of a 32- or 64-bit integer.
-  std::optional<int64_t> constant = position.getConstant();
-  if (constant && !size.getConstant() &&
-      llvm::AbsoluteValue(*constant) >= INT32_MAX) {
-    if (llvm::isInt<62>(*constant))
-      b.assumeAtLeast(std::abs(*constant), size);
-    return *constant > 0 ? high : low;
-  }
-  if (Dim(-1).isAtLeast(position))
-    position = position + size;
-  else
-    b.assumeAtLeast(position, 0);
-  if (position.isAtLeast(high))
-    return high;
-  if (low.isAtLeast(position))
-    return low;
-  b.assumeAtLeast(position, low);
-  b.assumeAtLeast(high, position);
-  return position;
 }
 
 static Value convertSlice(OnnxNode &node, GraphBuilder &b) {

@@ -34,7 +34,8 @@ static Error compile(mlir::MLIRContext &context) {
 
 int main(int argc, char **argv) {
   return runTool(argc, argv,
-                 "Compiles a .onnx or .mlir model, with its weights, into one "
+                 "Compiles a .onnx, Paddle .json or .mlir model, with its "
+                 "weights, into one "
                  "program file.\n\n"
                  "  fuse-compile model.onnx -o model.fuse\n",
                  compile);

@@ -76,8 +76,9 @@ static Error run(mlir::MLIRContext &context) {
 }
 
 int main(int argc, char **argv) {
-  return runTool(argc, argv,
-                 "Runs a .onnx or .mlir model, or a compiled program.\n\n"
-                 "  fuse-run model.onnx --inputs in --outputs out\n",
-                 run);
+  return runTool(
+      argc, argv,
+      "Runs a .onnx, Paddle .json or .mlir model, or a compiled program.\n\n"
+      "  fuse-run model.onnx --inputs in --outputs out\n",
+      run);
 }

@@ -3,6 +3,7 @@
 #include "fuse/Dialect/PdAttributes.h"
 #include "fuse/Driver/CommandLine.h"
 #include "fuse/Driver/OutputFiles.h"
+#include "fuse/Import/Paddle.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 
@@ -12,19 +13,28 @@ using namespace fuse;
 static cl::opt<std::string> modelFile(cl::Positional, cl::Required,
                                       cl::desc("<model>"),
                                       cl::cat(getToolCategory()));
-static cl::opt<bool> fromOnnx("import-onnx", cl::Required,
-                              cl::desc("Read an ONNX model"),
+static cl::opt<bool> fromOnnx("import-onnx", cl::desc("Read an ONNX model"),
                               cl::cat(getToolCategory()));
+static cl::opt<bool>
+    fromPaddle("import-paddle",
+               cl::desc("Read a Paddle program M.json, and M.pdiparams"),
+               cl::cat(getToolCategory()));
 static cl::opt<std::string>
     outputFile("o", cl::init("-"),
                cl::desc("The IR to write; its weights go beside it"),
                cl::value_desc("file.mlir"), cl::cat(getToolCategory()));
 
 static Error translate(mlir::MLIRContext &context) {
-  if (sys::fs::equivalent(modelFile, outputFile))
+  if (fromOnnx == fromPaddle)
+    return createStringError("give either --import-onnx or --import-paddle");
+  SmallString<128> paddleWeights(modelFile);
+  sys::path::replace_extension(paddleWeights, "pdiparams");
+  if (sys::fs::equivalent(modelFile, outputFile) ||
+      (fromPaddle && sys::fs::equivalent(paddleWeights, outputFile)))
     return createStringError("-o would overwrite the model");
   Weights weights;
-  auto module = importOnnx(modelFile, context, weights);
+  auto module = fromOnnx ? importOnnx(modelFile, context, weights)
+                         : importPaddle(modelFile, context, weights);
   if (!module)
     return module.takeError();
 
@@ -51,6 +61,7 @@ static Error translate(mlir::MLIRContext &context) {
 int main(int argc, char **argv) {
   return runTool(argc, argv,
                  "Imports a model into the pd dialect.\n\n"
-                 "  fuse-translate --import-onnx model.onnx -o model.mlir\n",
+                 "  fuse-translate --import-onnx model.onnx -o model.mlir\n"
+                 "  fuse-translate --import-paddle model.json -o model.mlir\n",
                  translate);
 }

@@ -31,7 +31,8 @@ struct CompileOptions {
 };
 
 struct Model {
-  /// Reads a .mlir file, or else ONNX. Only ONNX makes use of `actual`.
+  /// Reads a .mlir file, Paddle's .json, or else ONNX. The first ignores
+  /// `actual`.
   static llvm::Expected<Model> load(llvm::StringRef path,
                                     mlir::MLIRContext &context,
                                     const CompileOptions &options,

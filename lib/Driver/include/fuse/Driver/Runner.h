@@ -22,8 +22,8 @@ public:
       : inputFolder(inputFolder), threads(threads), seed(seed) {}
 
   llvm::Error runImage(runtime::Image image);
-  /// If the symbolic sizes of an ONNX model cannot describe these inputs, it is
-  /// compiled again for their actual shapes.
+  /// If the symbolic sizes of an imported model cannot describe these inputs,
+  /// it is compiled again for their actual shapes.
   llvm::Error runModel(llvm::StringRef path, mlir::MLIRContext &context,
                        const CompileOptions &options);
 

@@ -1,12 +1,13 @@
-//===- OnnxEinsum.cpp - Einsum as transposes and matrix products ----------===//
+//===- Einsum.cpp - Einsum as transposes and matrix products --------------===//
 //
 // Dimensions are merged only where a product needs it, so rules see the same
 // ops as in a model that was written with MatMul.
 //
 //===----------------------------------------------------------------------===//
 
-#include "OnnxNode.h"
+#include "Einsum.h"
 
+#include "Sizes.h"
 #include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
@@ -30,6 +31,11 @@ struct Term {
   Shape getSizes(const Labels &some) const {
     return llvm::map_to_vector<4>(some, [&](char c) { return getSize(c); });
   }
+};
+
+struct Equation {
+  SmallVector<Term, 2> terms;
+  Labels result;
 };
 } // namespace
 
@@ -158,29 +164,30 @@ static std::string getImplicitOutput(StringRef inputs) {
   return "..." + letters;
 }
 
-static Value convertEinsum(OnnxNode &node, GraphBuilder &b) {
-  std::string equation = node.getString("equation", "").str();
+static std::optional<Equation> parse(GraphBuilder &b, std::string equation,
+                                     ArrayRef<Value> operands) {
   llvm::erase(equation, ' ');
   auto refuse = [&] {
-    return b.fail("equation '" + equation + "' does not fit the inputs");
+    b.fail("equation '" + equation + "' does not fit the inputs");
+    return std::nullopt;
   };
   auto [inputs, output] = StringRef(equation).split("->");
   SmallVector<StringRef> texts;
   inputs.split(texts, ',');
-  if (texts.size() != node.getInputs().size())
+  if (texts.size() != operands.size())
     return refuse();
 
   SmallVector<Term, 2> terms;
   size_t ellipsisRank = 0;
   Labels all;
-  for (auto [text, value] : llvm::zip(texts, node.getInputs())) {
+  for (auto [text, value] : llvm::zip(texts, operands)) {
     size_t spare = getRank(value) - llvm::count_if(text, llvm::isAlpha);
     std::optional<Labels> labels = parseLabels(text, spare);
     if (!labels || std::ssize(*labels) != getRank(value))
       return refuse();
     ellipsisRank = std::max(ellipsisRank, spare);
     all += *labels;
-    takeDiagonals(b, terms.emplace_back(Term{value, *labels}));
+    terms.push_back({value, *labels});
   }
   std::optional<Labels> result =
       parseLabels(inputs.size() < equation.size() ? output.str()
@@ -190,18 +197,55 @@ static Value convertEinsum(OnnxNode &node, GraphBuilder &b) {
         return llvm::count(*result, c) == 1 && llvm::is_contained(all, c);
       }))
     return refuse();
+  return Equation{terms, *result};
+}
 
+static Value evaluate(GraphBuilder &b, Equation equation) {
+  auto &[terms, result] = equation;
+  for (Term &term : terms)
+    takeDiagonals(b, term);
   Term product = terms.front();
   for (size_t next = 1; next < terms.size(); ++next) {
-    Labels needed = *result;
+    Labels needed = result;
     for (const Term &later : llvm::drop_begin(terms, next + 1))
       needed += later.labels;
     product = contract(b, product, terms[next], needed);
   }
-  sumAllBut(b, product, *result);
-  return arrange(b, product, *result);
+  sumAllBut(b, product, result);
+  return arrange(b, product, result);
 }
 
-void fuse::addOnnxEinsum(OnnxConverters &converters) {
-  converters.insert({"Einsum", {1, OnnxConverter::anyNumber, convertEinsum}});
+Value fuse::buildEinsum(GraphBuilder &b, StringRef text,
+                        ArrayRef<Value> operands) {
+  std::optional<Equation> equation = parse(b, text.str(), operands);
+  return equation ? evaluate(b, *equation) : Value();
+}
+
+Value fuse::buildEinsumGrad(GraphBuilder &b, StringRef text,
+                            ArrayRef<Value> operands, size_t index,
+                            Value outGrad) {
+  std::optional<Equation> equation = parse(b, text.str(), operands);
+  if (!equation)
+    return {};
+  auto &[terms, result] = *equation;
+  Labels own = terms[index].labels;
+  if (llvm::any_of(own, [&](char c) { return llvm::count(own, c) > 1; }))
+    return b.fail("the gradient of a diagonal is not supported");
+  if (std::ssize(result) != getRank(outGrad))
+    return b.fail("the gradient does not fit equation '" + text + "'");
+
+  // The operand and the result change places. Along a label that no other term
+  // has, the gradient is the same everywhere.
+  terms[index] = {outGrad, result};
+  result = select(own, [&](char c) {
+    return llvm::any_of(equation->terms,
+                        [&](const Term &term) { return term.has(c); });
+  });
+  Term gradient = {evaluate(b, *equation), result};
+  if (b.getError())
+    return {};
+  Shape sizes = gradient.getSizes(own), shape = getShape(operands[index]);
+  Value spread = b.reshape(gradient.value, sizes);
+  return sumTo(b, b.expand(spread, broadcast(sizes, shape).value_or(shape)),
+               shape);
 }
