@@ -110,6 +110,8 @@ llvm::Expected<runtime::Image> fuse::compileFile(StringRef path,
   llvm::Expected<Model> model = Model::load(path, context, options, actual);
   if (!model)
     return model.takeError();
+  if (llvm::Error error = model->weights->checkOutput(options.outputFile))
+    return error;
   if (llvm::Error error = model->applyRules(options))
     return error;
   return model->compile(options);

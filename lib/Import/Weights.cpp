@@ -9,6 +9,7 @@
 
 #include "mlir/IR/Builders.h"
 #include "llvm/Support/EndianStream.h"
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/JSON.h"
 
 using namespace mlir;
@@ -69,6 +70,14 @@ llvm::Expected<StringRef> Weights::mapFile(const Twine &path) {
     file = std::move(*opened);
   }
   return file->getBuffer();
+}
+
+llvm::Error Weights::checkOutput(StringRef path) const {
+  for (StringRef file : files.keys())
+    if (llvm::sys::fs::equivalent(file, path))
+      return createStringError("-o would overwrite the model's file '" + file +
+                               "'");
+  return llvm::Error::success();
 }
 
 StringRef Weights::copy(StringRef bytes) {

@@ -140,3 +140,10 @@ def test_pickled_weights_are_refused(fuse):
     model.with_suffix(".pdiparams").unlink()
     model.with_suffix(".pdparams").write_bytes(pickle.dumps({}))
     assert "pickled weights" in fuse.run_error(model, tensors(model, "inputs0"))
+
+
+@pytest.mark.host
+@pytest.mark.parametrize("tool", [["fuse-compile"], ["fuse-translate", "--import-paddle"]])
+def test_no_output_replaces_the_weights(fuse, tool):
+    model = unpack(fuse, "mlp_inference")
+    assert "would overwrite" in fuse.fail(*tool, model, "-o", model.with_suffix(".pdiparams"))

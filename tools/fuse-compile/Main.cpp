@@ -2,7 +2,6 @@
 
 #include "fuse/Driver/CommandLine.h"
 #include "fuse/Driver/OutputFiles.h"
-#include "llvm/Support/FileSystem.h"
 
 using namespace llvm;
 using namespace fuse;
@@ -20,8 +19,7 @@ static Error compile(mlir::MLIRContext &context) {
   Expected<CompileOptions> options = flags.getOptions();
   if (!options)
     return options.takeError();
-  if (sys::fs::equivalent(modelFile, outputFile))
-    return createStringError("-o would overwrite the model");
+  options->outputFile = outputFile;
   Expected<runtime::Image> image = compileFile(modelFile, context, *options);
   if (!image)
     return image.takeError();
@@ -35,8 +33,7 @@ static Error compile(mlir::MLIRContext &context) {
 int main(int argc, char **argv) {
   return runTool(argc, argv,
                  "Compiles a .onnx, Paddle .json or .mlir model, with its "
-                 "weights, into one "
-                 "program file.\n\n"
+                 "weights, into one program file.\n\n"
                  "  fuse-compile model.onnx -o model.fuse\n",
                  compile);
 }

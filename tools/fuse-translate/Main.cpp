@@ -27,11 +27,6 @@ static cl::opt<std::string>
 static Error translate(mlir::MLIRContext &context) {
   if (fromOnnx == fromPaddle)
     return createStringError("give either --import-onnx or --import-paddle");
-  SmallString<128> paddleWeights(modelFile);
-  sys::path::replace_extension(paddleWeights, "pdiparams");
-  if (sys::fs::equivalent(modelFile, outputFile) ||
-      (fromPaddle && sys::fs::equivalent(paddleWeights, outputFile)))
-    return createStringError("-o would overwrite the model");
   Weights weights;
   auto module = fromOnnx ? importOnnx(modelFile, context, weights)
                          : importPaddle(modelFile, context, weights);
@@ -55,6 +50,9 @@ static Error translate(mlir::MLIRContext &context) {
                      (*module)->print(stream,
                                       mlir::OpPrintingFlags().assumeVerified());
                    }});
+  for (const OutputFile &file : files)
+    if (Error error = weights.checkOutput(file.path))
+      return error;
   return writeFiles(files);
 }
 

@@ -28,6 +28,8 @@ struct CompileOptions {
   std::vector<std::string> ruleFiles;
   /// For a .mlir model: replaces the safetensors file that it names.
   std::string weightsFile;
+  /// Where the program will go, which must be none of the model's files.
+  std::string outputFile;
 };
 
 struct Model {

@@ -26,6 +26,8 @@ struct Weight {
 class Weights {
 public:
   llvm::Expected<llvm::StringRef> mapFile(const llvm::Twine &path);
+  /// Fails if writing to `path` would replace one of the mapped files.
+  llvm::Error checkOutput(llvm::StringRef path) const;
   llvm::StringRef copy(llvm::StringRef bytes);
 
   /// Returns the name given, which is `name` if safetensors can store that and
