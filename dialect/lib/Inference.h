@@ -37,6 +37,20 @@ mlir::LogicalResult checkNorm(mlir::Value x, mlir::Value scale,
                               mlir::Value bias, int64_t axis,
                               EmitError emitError);
 
+/// For layer norm and RMS norm, whose operands are the same.
+template <typename Adaptor>
+mlir::LogicalResult inferNorm(Adaptor op, EmitError emitError,
+                              llvm::SmallVectorImpl<mlir::Type> &types) {
+  if (mlir::failed(checkRequiredSegments(op.getProperties().operandSegmentSizes,
+                                         1, emitError)))
+    return mlir::failure();
+  types.push_back(op.getX().getType());
+  return mlir::failure(
+      mlir::failed(checkElementTypes(op.getOperands(), emitError)) ||
+      mlir::failed(checkNorm(op.getX(), op.getScale(), op.getBias(),
+                             op.getBeginNormAxis(), emitError)));
+}
+
 /// `mask` may be null. `scores` is [..., heads, queries, keys].
 mlir::LogicalResult checkMask(mlir::Value mask, llvm::ArrayRef<Dim> scores,
                               EmitError emitError);

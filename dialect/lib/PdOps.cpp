@@ -415,13 +415,7 @@ LogicalResult pd::checkNorm(Value x, Value scale, Value bias, int64_t axis,
 
 LogicalResult LayerNormOp::inferTypes(Adaptor op, EmitError emitError,
                                       Types &types) {
-  if (failed(checkRequiredSegments(op.getProperties().operandSegmentSizes, 1,
-                                   emitError)))
-    return failure();
-  types.push_back(op.getX().getType());
-  return failure(failed(checkElementTypes(op.getOperands(), emitError)) ||
-                 failed(checkNorm(op.getX(), op.getScale(), op.getBias(),
-                                  op.getBeginNormAxis(), emitError)));
+  return inferNorm(op, emitError, types);
 }
 
 //===----------------------------------------------------------------------===//
